@@ -1,0 +1,1 @@
+"""From coded edges to counts: the plan, the kernels and the sum."""

@@ -1,0 +1,1 @@
+"""Compiled counting kernels. They see arrays only."""

@@ -1,0 +1,82 @@
+"""A node's row of counters, laid out as the kernels fill it, and its map to the 104 columns."""
+
+from itertools import permutations, product
+
+import numpy as np
+
+from tmpp_scale.motifs import COLUMNS, column_of
+
+OUT, IN = 0, 1
+
+# Each field is [w][x, y]: w is the direction of the edge that earns the credit, and x and y are
+# those of the other two, all as the centre sees them. With each field goes the node that owns it
+# (centre c, double leaf a, single leaf b), and the motif's edges in time order.
+_TERMS = {
+    "pair_centre": ("c", "ax ay aw"),
+    "aab_centre": ("c", "ax ay bw"),
+    "aba_centre": ("c", "ax bw ay"),
+    "baa_centre": ("c", "bw ax ay"),
+    "aab_single": ("b", "ax ay bw"),
+    "aba_single": ("b", "ax bw ay"),
+    "baa_single": ("b", "bw ax ay"),
+    "aab_double_later": ("a", "ax aw by"),
+    "aba_double_later": ("a", "ax by aw"),
+    "baa_double_later": ("a", "by ax aw"),
+    "aab_double_earlier": ("a", "aw ax by"),
+    "aba_double_earlier": ("a", "aw by ax"),
+    "baa_double_earlier": ("a", "by aw ax"),
+}
+ROW = np.dtype([*((term, np.int64, (2, 4)) for term in _TERMS), ("triangle", np.int64, (24,))])
+CELLS = ROW.itemsize // 8
+
+_DIRECTIONS = list(product((OUT, IN), repeat=3))
+# Side s of a triangle lies opposite corner s, and its direction OUT leads to the higher corner.
+_SIDES = ((1, 2), (0, 2), (0, 1))
+_SIDE_ORDERS = list(permutations(range(3)))
+
+
+def _column(sides: list, directions: tuple[int, ...], node: object) -> int:
+    edges = [
+        ends if way == OUT else ends[::-1] for ends, way in zip(sides, directions, strict=True)
+    ]
+    return COLUMNS.index(column_of(edges, node))
+
+
+def _term_columns(node: str, edges: str) -> list[int]:
+    sides = [("c", edge[0]) for edge in edges.split()]
+    return [
+        _column(sides, tuple(wxy["wxy".index(edge[1])] for edge in edges.split()), node)
+        for wxy in _DIRECTIONS
+    ]
+
+
+_TERM_COLUMNS = [column for term in _TERMS.values() for column in _term_columns(*term)]
+_TRIANGLE_COLUMNS = sorted(set(range(len(COLUMNS))) - set(_TERM_COLUMNS))
+
+COLUMN_OF_CELL = np.array(_TERM_COLUMNS + _TRIANGLE_COLUMNS, np.uint8)
+"""The column that each cell adds to. A double leaf's column is the sum of two cells."""
+
+PAIR_COLUMN_IN = np.full(len(COLUMNS), len(COLUMNS), np.uint8)
+"""The star formulas also count triples on one pair: this is the column to subtract from each
+star column. Other columns point one past the end, at a zero."""
+for _node, _edges in list(_TERMS.values())[1:]:
+    _on_one_pair = _term_columns(_node.replace("b", "a"), _edges.replace("b", "a"))
+    PAIR_COLUMN_IN[_term_columns(_node, _edges)] = _on_one_pair
+
+TRIANGLE_CELL = np.array(
+    [
+        [
+            _TRIANGLE_COLUMNS.index(_column([_SIDES[side] for side in order], directions, corner))
+            for order in _SIDE_ORDERS
+            for directions in _DIRECTIONS
+        ]
+        for corner in range(3)
+    ],
+    np.uint8,
+)
+"""[corner, 8 * order of the sides in time + their directions] → index into `ROW["triangle"]`."""
+
+ORDER_OF_SIDES = np.zeros((3, 3), np.uint8)
+"""[first side, second side] → the order's number in `TRIANGLE_CELL`."""
+for _number, (_first, _second, _) in enumerate(_SIDE_ORDERS):
+    ORDER_OF_SIDES[_first, _second] = _number

@@ -1,0 +1,192 @@
+"""Count stars and two-node motifs in one sweep, in time linear in the edges.
+
+A star has a centre, two edges with its double leaf a, and one with its single leaf b. A *couple*
+is two edges on one pair of nodes, the second after the first and within delta. Over one centre's
+edges, by direction, let P count edges, A couples at their earlier edge, and B couples at their
+later edge, each as a prefix sum read at the positions of `timing.py`:
+
+    order   single leaf, per edge j      double leaf, per couple (i, k)
+    aab     B[lo j] - A[first j]         P[last i] - P[hi k]
+    aba     A[lo j] - B[hi j]            P[lo k] - P[hi i]
+    baa     B[last j] - A[hi j]          P[lo i] - P[first k]
+
+The centre gets what its single leaves get. A window of length delta slides over the edges. As an
+edge enters, the running sums stand at its `lo` and `first`; as it leaves, at its `last` and `lo`.
+Adding the edge and its ties moves them from `lo` to `hi`. So each term is credited when it is at
+hand, and no prefix sum is ever stored.
+
+Every term is linear in the pair's own count, which therefore carries the piece's sign.
+Counters may wrap on the way; the sums are exact if they fit.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from tmpp_scale.counting.kernels.cells import IN, OUT
+from tmpp_scale.counting.kernels.quads import add_to, load, minus, quad, take_from, times, total
+from tmpp_scale.runtime.jit import kernel, step
+
+# Each is a quad [x, y]. P depends on y alone.
+SUMS = np.dtype(
+    [
+        ("entered", np.int64, (4,)),  # P at the front of the window
+        ("left", np.int64, (4,)),  # P at its back
+        ("opened", np.int64, (4,)),  # A at its back
+        ("closed", np.int64, (4,)),  # B at its front
+    ]
+)
+# What the window holds of one direction of a pair; the other direction is at index ^ 1. Couples
+# are kept by their later edge, and by whether the earlier one runs the same way.
+ARC = np.dtype([("edges", np.int64), ("repeats", np.int64), ("replies", np.int64)])
+
+Record = Any
+Sweep = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+"""Per edge, its ends and its arc; per arc, its `ARC`; per node, its `SUMS` and its row."""
+
+
+@kernel
+def count_stars(timing: np.ndarray, sign: int, sweep: Sweep) -> float:
+    """Add or subtract the counts in the rows, and return about how many instances that adds."""
+    count, one = np.uint64(len(timing)), np.uint64(1)
+    front = back = np.uint64(0)
+    instances = 0.0
+    while back < count:
+        # An untied edge has its own calls, in which the compiler drops the loops.
+        if front < timing[back].last:
+            start, front = front, np.uint64(timing[front].hi)
+            if front == start + one:
+                instances += _enter(start, one, sign, sweep)
+            else:
+                instances += _enter(start, front - start, sign, sweep)
+        else:
+            start, back = back, np.uint64(timing[back].hi)
+            if back == start + one:
+                instances += _leave(start, one, sign, sweep)
+            else:
+                instances += _leave(start, back - start, sign, sweep)
+    return instances
+
+
+@step
+def _enter(start: int, tied: int, sign: int, sweep: Sweep) -> float:
+    """Let a group of tied edges into the window. Each loop must finish before the next starts."""
+    _, arc, arcs, sums, rows = sweep
+    instances = 0.0
+    for edge in range(tied):
+        u, v, own, same, opposite = _look_up(start + edge, sweep)
+        # Both centres count a two-node motif in all three orders; one of those six is right.
+        instances += (
+            _credit_entering(sums[u], rows[u], rows[v], OUT, same, opposite)
+            + _credit_entering(sums[v], rows[v], rows[u], IN, opposite, same)
+            - 5 * _credit_pairs(rows[u], rows[v], arcs[own], arcs[own ^ 1])
+        )
+    for edge in range(tied):
+        u, v, own, same, opposite = _look_up(start + edge, sweep)
+        arcs[own].repeats += same
+        arcs[own].replies += opposite
+        add_to(sums[u].entered, quad((1, 0, 1, 0)))
+        add_to(sums[v].entered, quad((0, 1, 0, 1)))
+        add_to(sums[u].closed, quad((same, 0, opposite, 0)))
+        add_to(sums[v].closed, quad((0, opposite, 0, same)))
+    for edge in range(tied):
+        u, v, own, same, opposite = _look_up(start + edge, sweep)
+        instances += _credit_entered(
+            sums[u], rows[u], rows[v], OUT, same, opposite
+        ) + _credit_entered(sums[v], rows[v], rows[u], IN, opposite, same)
+    for edge in range(tied):
+        arcs[arc[start + edge]].edges += sign
+    return instances
+
+
+@step
+def _leave(start: int, tied: int, sign: int, sweep: Sweep) -> float:
+    """Let a group of tied edges out of the window: the mirror image of `_enter`."""
+    _, arc, arcs, sums, rows = sweep
+    instances = 0.0
+    for edge in range(tied):
+        arcs[arc[start + edge]].edges -= sign
+    for edge in range(tied):
+        u, v, own, same, opposite = _look_up(start + edge, sweep)
+        instances += _credit_leaving(
+            sums[u], rows[u], rows[v], OUT, same, opposite
+        ) + _credit_leaving(sums[v], rows[v], rows[u], IN, opposite, same)
+    for edge in range(tied):
+        u, v, own, same, opposite = _look_up(start + edge, sweep)
+        arcs[own].repeats -= same
+        arcs[own ^ 1].replies -= opposite
+        add_to(sums[u].left, quad((1, 0, 1, 0)))
+        add_to(sums[v].left, quad((0, 1, 0, 1)))
+        add_to(sums[u].opened, quad((same, opposite, 0, 0)))
+        add_to(sums[v].opened, quad((0, 0, opposite, same)))
+    for edge in range(tied):
+        u, v, own, same, opposite = _look_up(start + edge, sweep)
+        instances += _credit_left(sums[u], rows[u], rows[v], OUT, same, opposite) + _credit_left(
+            sums[v], rows[v], rows[u], IN, opposite, same
+        )
+    return instances
+
+
+@step
+def _look_up(edge: int, sweep: Sweep) -> tuple[int, int, int, int, int]:
+    """Return an edge's ends, its arc, and how many edges in the window run with and against it."""
+    ends, arc, arcs, _, _ = sweep
+    own = arc[edge]
+    return ends[edge].source, ends[edge].target, own, arcs[own].edges, arcs[own ^ 1].edges
+
+
+@step
+def _credit_pairs(source: Record, target: Record, own: Record, back: Record) -> int:
+    """Each couple in the window makes a two-node motif with the entering edge."""
+    couples = quad((own.repeats, back.replies, own.replies, back.repeats))
+    add_to(source.pair_centre[OUT], couples)
+    add_to(target.pair_centre[IN], quad((back.repeats, own.replies, back.replies, own.repeats)))
+    return total(couples)
+
+
+# In the four functions below, `sent` and `got` are the pair's other edges in the window that the
+# centre sent and received. Each returns what it adds to the centre.
+
+
+@step
+def _credit_entering(
+    sums: Record, centre: Record, leaf: Record, w: int, sent: int, got: int
+) -> int:
+    """The terms B[lo j] - A[first j], P[lo k] and -P[first k]."""
+    earlier, couples = quad((sent, sent, got, got)), minus(load(sums.closed), load(sums.opened))
+    add_to(centre.aab_centre[w], couples)
+    add_to(leaf.aab_single[w], couples)
+    add_to(leaf.aba_double_later[w], times(earlier, load(sums.entered)))
+    take_from(leaf.baa_double_later[w], times(earlier, load(sums.left)))
+    return total(couples)
+
+
+@step
+def _credit_entered(sums: Record, centre: Record, leaf: Record, w: int, sent: int, got: int) -> int:
+    """The terms -B[hi j] and -P[hi k]."""
+    earlier, couples = quad((sent, sent, got, got)), load(sums.closed)
+    take_from(centre.aba_centre[w], couples)
+    take_from(leaf.aba_single[w], couples)
+    take_from(leaf.aab_double_later[w], times(earlier, load(sums.entered)))
+    return -total(couples)
+
+
+@step
+def _credit_leaving(sums: Record, centre: Record, leaf: Record, w: int, sent: int, got: int) -> int:
+    """The terms A[lo j], P[last i] and P[lo i]."""
+    later, couples = quad((sent, sent, got, got)), load(sums.opened)
+    add_to(centre.aba_centre[w], couples)
+    add_to(leaf.aba_single[w], couples)
+    add_to(leaf.aab_double_earlier[w], times(later, load(sums.entered)))
+    add_to(leaf.baa_double_earlier[w], times(later, load(sums.left)))
+    return total(couples)
+
+
+@step
+def _credit_left(sums: Record, centre: Record, leaf: Record, w: int, sent: int, got: int) -> int:
+    """The terms B[last j] - A[hi j] and -P[hi i]."""
+    later, couples = quad((sent, sent, got, got)), minus(load(sums.closed), load(sums.opened))
+    add_to(centre.baa_centre[w], couples)
+    add_to(leaf.baa_single[w], couples)
+    take_from(leaf.aba_double_earlier[w], times(later, load(sums.left)))
+    return total(couples)

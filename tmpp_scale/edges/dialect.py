@@ -1,0 +1,106 @@
+"""Split delimited text into rows of fields, and tell which separator it uses."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+BLANKS = " "
+"""The separator that stands for any run of spaces and tabs."""
+SEPARATORS = ("\t", ";", ",", "|", BLANKS)
+LONGEST_LINE = 1 << 20
+
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+# `# note` and `####` are comments, but `#python` may be an id.
+_COMMENT = re.compile(r"[ \t]*[#%]+(\s|$|[-=*]{2})")
+_BLANK_FIELD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|([^ \t\r\n]+)')
+
+
+class Row(NamedTuple):
+    """One record. `line` counts from 0. `fields` is empty if the quoting is broken."""
+
+    line: int
+    fields: list[str]
+    comment: bool = False
+
+    @property
+    def marked(self) -> bool:
+        """Whether it starts like a comment, even if it may be data."""
+        return self.comment or (bool(self.fields) and self.fields[0].startswith(("#", "%")))
+
+    @property
+    def filled(self) -> int:
+        """The number of fields, not counting empty ones at the end."""
+        count = len(self.fields)
+        while count and not self.fields[count - 1]:
+            count -= 1
+        return count
+
+
+def split_rows(text: str, separator: str) -> Iterator[Row]:
+    """Yield each row that is not empty, with spaces stripped from its fields."""
+    lines = io.StringIO(text, newline="")
+    number = 0
+    for line in lines:
+        start, number = number, number + 1
+        comment = _COMMENT.match(line)
+        if comment:
+            line = line[comment.end() :].replace('"', "")
+        if separator == BLANKS:
+            fields = [
+                bare or quoted.replace('""', '"') for quoted, bare in _BLANK_FIELD.findall(line)
+            ]
+        elif '"' in line:
+            fields, more = _split_quoted(line, lines, separator)
+            number += more
+        else:
+            fields = line.split(separator)
+        fields = [field.strip() for field in fields]
+        if any(fields) or comment or (not fields and line.strip()):
+            yield Row(start, fields, bool(comment))
+
+
+def _split_quoted(line: str, rest: io.StringIO, separator: str) -> tuple[list[str], int]:
+    """Split a record that may go on in later lines; also return how many of those it took."""
+    position = rest.tell()
+    # The csv module is strict about spaces after a closing quote, so they go first.
+    padding = re.compile(rf'" +(?={re.escape(separator)}|\s*$)')
+    lines = (
+        padding.sub('"', text) for source in ([line], iter(rest.readline, "")) for text in source
+    )
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        return next(reader), reader.line_num - 1
+    except csv.Error:
+        rest.seek(position)
+        return [], 0
+
+
+def usual_width(rows: list[Row]) -> tuple[int, float]:
+    """Return the commonest number of fields, and the share of rows that have it."""
+    widths = Counter(len(row.fields) for row in rows if not row.comment)
+    if not widths:
+        return 0, 0.0
+    width = max(widths, key=lambda width: (width >= 3, widths[width], width))
+    return width, widths[width] / widths.total()
+
+
+def choose_separator(text: str) -> str:
+    """Pick the separator that splits most rows into the same three or more fields."""
+    shares, widths = {}, {}
+    for separator in SEPARATORS:
+        if separator == BLANKS or separator in text:
+            widths[separator], share = usual_width(list(split_rows(text, separator)))
+            shares[separator] = share if widths[separator] >= 3 else 0.0
+    # Names and dates hold spaces, so blanks must do clearly better than a real separator.
+    best = max(
+        shares, key=lambda sep: (shares[sep] * (0.6 if sep == BLANKS else 1), widths[sep] > 1)
+    )
+    if best == "\t" and shares[BLANKS] >= shares[best]:
+        rows = [row for row in split_rows(text, BLANKS) if not row.comment]
+        numeric = all(NUMBER.fullmatch(field) for row in rows[1:] for field in row.fields)
+        if shares[BLANKS] > shares[best] if not numeric else widths[BLANKS] != widths[best]:
+            return BLANKS
+    return best

@@ -1,0 +1,91 @@
+"""Node ids: number them, and keep them as they were written."""
+
+import io
+
+import numpy as np
+import polars as pl
+
+from tmpp_scale.edges.coding import code_keys
+
+ALWAYS_MISSING = ("\\N", "NULL", "<NA>", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!", "#DIV/0!")
+"""What databases and spreadsheets write for no value."""
+MISSING_AMONG_NUMBERS = (
+    "NA",
+    "N/A",
+    "n/a",
+    "NaN",
+    "nan",
+    "None",
+    "null",
+    "inf",
+    "Infinity",
+    "-",
+    "?",
+)
+"""Words that can be names, but not where all other ids are integers."""
+
+
+def code_labels(labels: pl.Series) -> tuple[np.ndarray, pl.Series]:
+    """Return each label's code, and the distinct labels. There must be no nulls."""
+    if labels.dtype.is_integer():
+        codes, firsts = code_keys(labels.to_numpy())
+        return codes, labels.gather(firsts)
+    seed = 0
+    while True:
+        codes, firsts = code_keys(labels.hash(seed).to_numpy())
+        distinct = labels.gather(firsts).rechunk()
+        # Two ids with one hash are all but impossible, and must never be merged.
+        if distinct.gather(codes).eq(labels).all():
+            return codes, distinct
+        seed += 1
+
+
+def identity(labels: pl.Series) -> pl.Series:
+    """What makes two ids one node: an accent may be stored with its letter or after it."""
+    if labels.dtype.is_integer() or not labels.str.contains(r"[^\x00-\x7f]").any():
+        return labels
+    return labels.str.normalize("NFC")
+
+
+def merge_spellings(labels: pl.Series) -> tuple[np.ndarray, pl.Series]:
+    """Like `code_labels`, by `identity`. Each node keeps the first of its spellings."""
+    keys = identity(labels)
+    codes, distinct = code_labels(keys)
+    return codes, distinct if keys is labels else labels.gather(code_keys(codes)[1])
+
+
+def as_integers(labels: pl.Series) -> pl.Series | None:
+    """Return the ids as Int64 if that loses nothing, so not for `007` or `+7`."""
+    numbers = labels.cast(pl.Int64, strict=False)
+    if numbers.has_nulls() or (
+        labels.dtype == pl.String and numbers.cast(pl.String).ne(labels).any()
+    ):
+        return None
+    return numbers
+
+
+def find_missing(labels: pl.Series, words: tuple[str, ...] | None) -> np.ndarray:
+    """Mark the text ids that stand for no value. `words` replaces the usual ones."""
+    missing = labels.is_in(["", *(ALWAYS_MISSING if words is None else words)])
+    doubtful = labels.is_in(MISSING_AMONG_NUMBERS)
+    if words is None and doubtful.any():
+        others = labels.filter(~(missing | doubtful))
+        if len(others) and as_integers(others) is not None:
+            missing |= doubtful
+    return missing.to_numpy()
+
+
+def pack(labels: pl.Series) -> np.ndarray:
+    """Turn ids into a flat array that a shelf can hold."""
+    if labels.dtype == pl.Int64:
+        return labels.to_numpy(writable=True)
+    buffer = io.BytesIO()
+    # The oldest layout copies the text, so it does not drag along the block that it came from.
+    labels.to_frame("node").write_ipc_stream(buffer, compat_level=pl.CompatLevel.oldest())
+    return np.frombuffer(buffer.getvalue(), np.uint8)
+
+
+def unpack(packed: np.ndarray) -> pl.Series:
+    if packed.dtype == np.int64:
+        return pl.Series("node", np.array(packed))
+    return pl.read_ipc_stream(packed.tobytes()).to_series()

@@ -1,0 +1,79 @@
+"""Read times that are numbers, exactly."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+MOST_DECIMALS = 18
+_GROUPED = (
+    r"^[+-]?(\d+|[1-9]\d{{0,2}}([{group} '\u00a0\u202f]\d{{3}})+)?([{mark}]\d+)?([eE][+-]?\d+)?$"
+)
+
+
+@dataclass
+class Times:
+    """Times as `whole + fraction / 10^digits`, rounded down; `valid` is None if all are."""
+
+    whole: np.ndarray
+    fraction: np.ndarray | None = None
+    digits: int = 0
+    valid: np.ndarray | None = None
+    zoned: np.ndarray | None = None
+    """For dates written as text: which of them had an offset from UTC."""
+
+    def all_valid(self) -> bool:
+        return self.valid is None or bool(self.valid.all())
+
+    def ticks(self, keep: np.ndarray | slice) -> tuple[np.ndarray, int]:
+        """Return the chosen times in the coarsest ticks that hold them, and their decimals."""
+        whole = self.whole[keep]
+        if self.fraction is None or not len(whole):
+            return whole, 0
+        fraction = self.fraction[keep]
+        common, needed = int(np.gcd.reduce(fraction, initial=10**self.digits)), self.digits
+        while needed and common % 10 ** (self.digits - needed + 1) == 0:
+            needed -= 1
+        decimals = min(needed, decimals_that_fit(int(whole.min()), int(whole.max())))
+        return whole * 10**decimals + fraction // 10 ** (self.digits - decimals), decimals
+
+
+def decimals_that_fit(least: int, greatest: int) -> int:
+    """How many decimals int64 ticks can carry for times with these whole parts."""
+    return min(MOST_DECIMALS, len(str(2**63 // max(-least, greatest + 1, 1))) - 1)
+
+
+def validity(parsed: pl.Series) -> np.ndarray | None:
+    return parsed.is_not_null().to_numpy() if parsed.has_nulls() else None
+
+
+def read_numbers(values: pl.Series, mark: str | None = None) -> Times:
+    """Read integers, floats, decimals or text. With a decimal `mark`, digits may be grouped."""
+    if values.dtype.is_float():
+        if (values.eq(values.floor()) & (values.abs() < 2**53)).all():
+            values = values.cast(pl.Int64)
+        else:
+            # The shortest text for a float is the decimal that its author meant.
+            values = values.cast(pl.String)
+    if values.dtype == pl.String:
+        values = _ungroup(values, mark) if mark else values
+        whole = values.cast(pl.Int64, strict=False)
+        values = values.str.strip_chars() if whole.has_nulls() else whole
+    if values.dtype.is_integer():
+        whole = values.cast(pl.Int64, strict=False)
+        return Times(whole.fill_null(0).to_numpy(writable=True), valid=validity(whole))
+    exact = values.cast(pl.Decimal(38, MOST_DECIMALS), strict=False).to_physical()
+    scale = pl.Series([10**MOST_DECIMALS], dtype=pl.Int128)
+    whole = (exact // scale).cast(pl.Int64, strict=False)
+    fraction = (exact - whole * scale).cast(pl.Int64).fill_null(0).to_numpy()
+    return Times(whole.fill_null(0).to_numpy(), fraction, MOST_DECIMALS, validity(whole))
+
+
+def _ungroup(text: pl.Series, mark: str) -> pl.Series:
+    group = "." if mark == "," else ","
+    value = pl.first().str.strip_chars()
+    plain = value.str.replace_all(f"[{group} '\u00a0\u202f]", "").str.replace(
+        ",", ".", literal=True
+    )
+    regular = value.str.contains(_GROUPED.format(group=group, mark=mark))
+    return text.to_frame().select(pl.when(regular).then(plain)).to_series()

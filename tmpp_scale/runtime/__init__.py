@@ -1,0 +1,1 @@
+"""What every job needs: compiled kernels, tasks, a memory budget, scratch space and stores."""

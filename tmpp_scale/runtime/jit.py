@@ -1,0 +1,59 @@
+"""The one home of the Numba options."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from tmpp_scale.runtime.progress import notify
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parents[1]
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile an entry point that Python calls. It releases the GIL and is cached on disk.
+
+    Keep to one dtype per argument: each further signature is another compile.
+    """
+    # Numba checks only the function's own file, but names its cache after the function.
+    function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename))
+    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+
+
+def step(function: Function) -> Function:
+    """Compile a helper that only kernels call, inlined into them. It must not allocate arrays."""
+    # Without the runtime, passing an array costs no reference counting.
+    compile_step = numba.njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
+    return cast(Function, compile_step(function))
+
+
+@cache
+def _digest(source: Path) -> str:
+    """Hash what a kernel may build in: a whole `kernels` folder, the motifs and these options."""
+    siblings = sorted(source.parent.glob("*.py")) if source.parent.name == "kernels" else []
+    paths = [*siblings, _PACKAGE / "motifs.py", Path(__file__)]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:10]
+
+
+class _CompileNotice(event.Listener):
+    """Explain the first wait. Numba sends the event only when its cache misses."""
+
+    shown = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.shown and started.data["dispatcher"].__module__.startswith(_PACKAGE.name):
+            self.shown = True
+            notify("Compiling the kernels. This takes some seconds, and happens only once.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,62 @@
+"""Scratch space in which tasks leave arrays for later tasks."""
+
+import threading
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tmpp_scale.runtime.files import replacing
+
+
+class Shelf:
+    """Named arrays: in memory up to `allowance` bytes, and as files in `folder` beyond that.
+
+    Putting a name again replaces it whole, so a task can be run twice.
+    """
+
+    def __init__(self, folder: Path, allowance: int) -> None:
+        self._folder = folder
+        self._room = allowance
+        self._held: dict[str, np.ndarray] = {}
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Jobs on a cluster have no allowance, so the folder is all there is to send.
+        return Shelf, (self._folder, 0)
+
+    def put(self, name: str, array: np.ndarray) -> None:
+        """Keep `array`, which the caller must not change afterwards."""
+        with self._lock:
+            self._release(name)
+            if self._room > 0 and array.nbytes <= self._room:
+                self._room -= array.nbytes
+                self._held[name] = array if array.base is None else array.copy()
+                return
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with replacing(self._path(name)) as draft, draft.open("wb") as file:
+            # np.save would hide a full disk behind an error without a number.
+            np.lib.format.write_array_header_1_0(
+                file, np.lib.format.header_data_from_array_1_0(np.require(array, None, "C"))
+            )
+            file.write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+
+    def get(self, name: str) -> np.ndarray:
+        """Return an array that must not be changed. Only the parts that are used are read."""
+        held = self._held.get(name)
+        return held if held is not None else np.asarray(np.load(self._path(name), mmap_mode="c"))
+
+    def drop(self, prefix: str) -> None:
+        """Forget every name that starts with `prefix`."""
+        with self._lock:
+            for name in [name for name in self._held if name.startswith(prefix)]:
+                self._release(name)
+        for path in self._folder.glob(f"{prefix}*"):
+            path.unlink()
+
+    def _release(self, name: str) -> None:
+        if name in self._held:
+            self._room += self._held.pop(name).nbytes
+
+    def _path(self, name: str) -> Path:
+        return self._folder / f"{name}.npy"

@@ -1,0 +1,53 @@
+"""Write a stream of frames as one CSV or Parquet table."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from tmpp_scale.errors import TmppError
+from tmpp_scale.options import PathName
+from tmpp_scale.runtime.files import check_output_file, replacing
+
+_FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
+
+
+def check_table(output: PathName | None, force: bool) -> Path | None:
+    """Refuse a name that `write_table` would refuse. Call this before any long work."""
+    if output is None or output == "-":
+        return None
+    if Path(output).suffix.lower() not in (".csv", ".parquet"):
+        raise TmppError(f"{output}: a table's name must end in .csv or .parquet")
+    return check_output_file(output, force)
+
+
+def write_table(frames: Iterable[pl.DataFrame], output: PathName | None, force: bool) -> None:
+    """Write one or more frames, one at a time. With no output, or `-`, CSV goes to stdout."""
+    path = check_table(output, force)
+    if path is None:
+        _write_csv(frames, sys.stdout.buffer)
+        return
+    with replacing(path) as draft, draft.open("wb") as file:
+        (_write_csv if path.suffix.lower() == ".csv" else _write_parquet)(frames, file)
+
+
+def _write_csv(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
+    for number, frame in enumerate(frames):
+        # A leading apostrophe keeps a spreadsheet from running the text as a formula.
+        safe = frame.with_columns(pl.col(pl.String).str.replace(_FORMULA_START, "'${1}"))
+        safe.columns = pl.Series(safe.columns).str.replace(_FORMULA_START, "'${1}").to_list()
+        file.write(safe.write_csv(include_header=number == 0).encode())
+
+
+def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
+    rest = iter(frames)
+    first = next(rest)
+
+    def source(*pushed_down: Any) -> Iterator[pl.DataFrame]:
+        return chain([first], rest)
+
+    register_io_source(source, schema=first.schema).sink_parquet(file, row_group_size=1 << 14)
