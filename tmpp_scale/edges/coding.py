@@ -12,7 +12,9 @@ _FIRST_BITS = 15
 
 def code_keys(keys: NDArray[np.integer]) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
     """Return each key's code, and for each code the index of the first key that has it."""
-    keys = np.require(keys, keys.dtype if keys.itemsize == 8 else np.uint64, "CW").view(np.uint64)
+    keys = np.require(keys, keys.dtype if keys.itemsize == 8 else np.uint64, ["C", "W"]).view(
+        np.uint64
+    )
     codes = np.empty(len(keys), np.uint32)
     firsts = np.empty(len(keys), np.uint32)
     distinct = np.empty_like(keys)

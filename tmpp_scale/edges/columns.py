@@ -103,9 +103,9 @@ def choose_columns(names: Sequence[str], wanted: Wanted | None, place: str) -> l
         if in_place and (usual[2] or (not usual[0] and not usual[1])):
             for role, index in zip(vacant, spare, strict=True):
                 usual[role] = [index]
-    for role, found_for_role in zip(ROLES, usual, strict=True):
-        if not found_for_role or (len(found_for_role) > 1 and role != "time"):
-            raise TmppError(f"{place}: cannot tell which column is the {role}; {listing}; {ASK}")
+    for name, candidates in zip(ROLES, usual, strict=True):
+        if not candidates or (len(candidates) > 1 and name != "time"):
+            raise TmppError(f"{place}: cannot tell which column is the {name}; {listing}; {ASK}")
     return usual
 
 

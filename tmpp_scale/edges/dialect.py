@@ -14,7 +14,7 @@ LONGEST_LINE = 1 << 20
 
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 # `# note` and `####` are comments, but `#python` may be an id.
-_COMMENT = re.compile(r"[ \t]*[#%]+(\s|$|[-=*]{2})")
+COMMENT = re.compile(r"[ \t]*[#%]+(\s|$|[-=*]{2})")
 _BLANK_FIELD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|([^ \t\r\n]+)')
 
 
@@ -45,7 +45,7 @@ def split_rows(text: str, separator: str) -> Iterator[Row]:
     number = 0
     for line in lines:
         start, number = number, number + 1
-        comment = _COMMENT.match(line)
+        comment = COMMENT.match(line)
         if comment:
             line = line[comment.end() :].replace('"', "")
         if separator == BLANKS:

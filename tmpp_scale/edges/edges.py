@@ -1,7 +1,7 @@
 """Coded edges in time order: what reading produces and every analysis consumes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -47,6 +47,10 @@ class Edges:
     def span(self) -> tuple[int, int]:
         """The first and the last tick, if there are edges."""
         return self.summary["first_tick"], self.summary["last_tick"]
+
+    def attrs(self) -> dict[str, Any]:
+        """What a store records of the edges that it was made from."""
+        return {"input": self.summary, "clock": asdict(self.clock)}
 
     def read(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the ends and times of consecutive edges, which must not be changed."""

@@ -1,6 +1,7 @@
 """Node ids: number them, and keep them as they were written."""
 
 import io
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -23,6 +24,8 @@ MISSING_AMONG_NUMBERS = (
     "?",
 )
 """Words that can be names, but not where all other ids are integers."""
+PADDING = " \t\r\n\u00a0\ufeff"
+_ROUNDED_BY_A_SPREADSHEET = r"^\d[.,]\d+E\+\d\d$"
 
 
 def code_labels(labels: pl.Series) -> tuple[np.ndarray, pl.Series]:
@@ -64,9 +67,11 @@ def as_integers(labels: pl.Series) -> pl.Series | None:
     return numbers
 
 
-def find_missing(labels: pl.Series, words: tuple[str, ...] | None) -> np.ndarray:
+def find_missing(labels: pl.Series, words: Sequence[str] | None) -> np.ndarray:
     """Mark the text ids that stand for no value. `words` replaces the usual ones."""
     missing = labels.is_in(["", *(ALWAYS_MISSING if words is None else words)])
+    if words is None:
+        missing |= labels.str.contains(_ROUNDED_BY_A_SPREADSHEET)
     doubtful = labels.is_in(MISSING_AMONG_NUMBERS)
     if words is None and doubtful.any():
         others = labels.filter(~(missing | doubtful))

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from tmpp_scale.errors import TmppError
+
 MOST_DECIMALS = 18
 _GROUPED = (
     r"^[+-]?(\d+|[1-9]\d{{0,2}}([{group} '\u00a0\u202f]\d{{3}})+)?([{mark}]\d+)?([eE][+-]?\d+)?$"
@@ -29,18 +31,28 @@ class Times:
         """Return the chosen times in the coarsest ticks that hold them, and their decimals."""
         whole = self.whole[keep]
         if self.fraction is None or not len(whole):
-            return whole, 0
+            return np.require(whole, np.int64, ["C", "W"]), 0
         fraction = self.fraction[keep]
         common, needed = int(np.gcd.reduce(fraction, initial=10**self.digits)), self.digits
         while needed and common % 10 ** (self.digits - needed + 1) == 0:
             needed -= 1
-        decimals = min(needed, decimals_that_fit(int(whole.min()), int(whole.max())))
+        decimals = choose_decimals(needed, int(whole.min()), int(whole.max()))
         return whole * 10**decimals + fraction // 10 ** (self.digits - decimals), decimals
 
 
-def decimals_that_fit(least: int, greatest: int) -> int:
-    """How many decimals int64 ticks can carry for times with these whole parts."""
-    return min(MOST_DECIMALS, len(str(2**63 // max(-least, greatest + 1, 1))) - 1)
+def choose_decimals(needed: int, least: int, greatest: int) -> int:
+    """How many decimals int64 ticks carry for times with these whole parts.
+
+    Floats near zero are written with more digits than fit, so those past the ninth may be cut.
+    """
+    largest = max(-least, greatest + 1, 1)
+    decimals = min(needed, len(str(2**63 // largest)) - 1)
+    if decimals < min(needed, 9):
+        raise TmppError(
+            f"times as large as {largest:.3g} leave room for {decimals} decimals, but some have"
+            f" {needed}; round the times, or drop the stray ones"
+        )
+    return decimals
 
 
 def validity(parsed: pl.Series) -> np.ndarray | None:

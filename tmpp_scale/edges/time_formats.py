@@ -86,7 +86,7 @@ def settle(candidates: list[TimeFormat], columns: Iterable[pl.Series], place: st
         # A value that fits none is a bad row, and proves nothing.
         telling = fits.any(axis=0) & ~fits.all(axis=0)
         if example is None and fits.any():
-            shared = values.filter(fits.any(axis=0))
+            shared = values.filter(np.asarray(fits.any(axis=0)))
             example = next(iter(shared.filter(shared.str.contains(r"\D"))), shared[0])
         if telling.any():
             scores = fits[:, telling].sum(axis=1)

@@ -14,6 +14,7 @@ from tmpp_scale.runtime.progress import notify
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parents[1]
+_njit: Any = numba.njit
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -24,13 +25,13 @@ def kernel(function: Function) -> Function:
     """
     # Numba checks only the function's own file, but names its cache after the function.
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename))
-    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    return cast(Function, _njit(cache=True, **_OPTIONS)(function))
 
 
 def step(function: Function) -> Function:
     """Compile a helper that only kernels call, inlined into them. It must not allocate arrays."""
     # Without the runtime, passing an array costs no reference counting.
-    compile_step = numba.njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
+    compile_step = _njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
     return cast(Function, compile_step(function))
 
 

@@ -108,7 +108,13 @@ class Cluster:
         futures = self._client.map(_call, calls, key="tmpp", pure=False)
         waiting = {future.key: number for number, future in enumerate(futures)}
         try:
-            for future, result in as_completed(futures, with_results=True, loop=self._client.loop):
+            for future in as_completed(futures, loop=self._client.loop):
+                if future.status == "error":
+                    # As on threads, the earliest item's error is the one to show.
+                    for earlier in futures[: waiting[future.key]]:
+                        if earlier.key in waiting:
+                            earlier.result()
+                result = future.result()
                 finished(waiting.pop(future.key), result)
                 # A result that the cluster still holds is computed again if its worker dies.
                 future.release()

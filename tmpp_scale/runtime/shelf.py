@@ -1,6 +1,7 @@
 """Scratch space in which tasks leave arrays for later tasks."""
 
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +46,15 @@ class Shelf:
         """Return an array that must not be changed. Only the parts that are used are read."""
         held = self._held.get(name)
         return held if held is not None else np.asarray(np.load(self._path(name), mmap_mode="c"))
+
+    def put_parts(self, name: str, parts: Sequence[np.ndarray]) -> None:
+        """Keep many arrays of one dtype as one, so that a shuffle makes few files."""
+        self.put(f"{name}.bounds", np.cumsum([0, *map(len, parts)]))
+        self.put(name, np.concatenate(parts) if parts else np.empty(0))
+
+    def get_part(self, name: str, number: int) -> np.ndarray:
+        start, stop = self.get(f"{name}.bounds")[number : number + 2]
+        return self.get(name)[start:stop].copy()
 
     def drop(self, prefix: str) -> None:
         """Forget every name that starts with `prefix`."""

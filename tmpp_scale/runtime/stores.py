@@ -60,6 +60,7 @@ class Store:
             self._arrays[name] = np.zeros(shape, dtype)
         elif name not in self:
             import zarr
+            from zarr.codecs import ZstdCodec
 
             self._arrays[name] = zarr.create_array(
                 self.path / name,
@@ -69,7 +70,7 @@ class Store:
                     max(1, min(pair)) for pair in zip(chunks or shape, shape, strict=True)
                 ),
                 dimension_names=tuple(dims),
-                compressors=zarr.codecs.ZstdCodec(level=1, checksum=True),
+                compressors=ZstdCodec(level=1, checksum=True),
                 # Every chunk is written, so that a lost one cannot pass for zeros.
                 config={"write_empty_chunks": True},
             )
@@ -81,10 +82,7 @@ class Store:
 
     def labels(self, name: str, rows: Any = slice(None)) -> pl.Series:
         """Read a one-dimensional array of integers or text."""
-        values = self[name][rows]
-        if values.dtype.kind in "iu":
-            return pl.Series(name, values)
-        return pl.Series(name, values.tolist(), pl.String)
+        return labels_from_numpy(self[name][rows]).alias(name)
 
     def __contains__(self, name: str) -> bool:
         return name in self._arrays or bool(self.path and (self.path / name / "zarr.json").exists())
@@ -113,6 +111,12 @@ class Store:
 def labels_to_numpy(labels: pl.Series) -> np.ndarray:
     """Convert node ids to the form in which a store keeps them."""
     return labels.to_numpy() if labels.dtype.is_integer() else np.array(labels.to_list(), TEXT)
+
+
+def labels_from_numpy(values: np.ndarray) -> pl.Series:
+    if values.dtype.kind in "iu":
+        return pl.Series("node", values)
+    return pl.Series("node", values.tolist(), pl.String)
 
 
 def read_attrs(path: Path) -> dict[str, Any] | None:

@@ -13,10 +13,10 @@ ENDS = np.dtype([("source", np.uint32), ("target", np.uint32)])
 def count_piece(
     ends: np.ndarray, time: np.ndarray, delta: int, strict: bool, sign: int, rows: np.ndarray
 ) -> float:
-    """Add `weight` times the counts of some edges to `rows`.
+    """Add `sign` times the counts of some edges to `rows`.
 
     `ends` is (edges, 2) row numbers without self-loops, and `time` is sorted. Returns the
-    weighted number of instances as a float, by which the caller notices overflow.
+    signed number of instances as a float, by which the caller notices overflow.
     """
     if len(time) < 3:
         return 0.0

@@ -1,0 +1,89 @@
+"""Large inputs with known exact counts, made by tiling public data.
+
+Copies of a file run side by side on their own nodes, and rounds of those follow one another. For a
+delta below the gap between rounds, node `x * across + copy` has `along` times the counts of `x`.
+"""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import tmpp_scale as ts
+from tmpp_scale.runtime.files import replacing
+
+HOUR, DAY, WEEK = 3600, 86_400, 604_800
+_GAP = 60 * DAY
+COLLEGE, EMAIL, MATH = (
+    "CollegeMsg.txt.gz",
+    "email-Eu-core-temporal.txt.gz",
+    "sx-mathoverflow.txt.gz",
+)
+
+
+@dataclass(frozen=True)
+class Tiling:
+    name: str
+    original: str
+    across: int
+    along: int = 1
+
+    def edges(self, shared: Path) -> pl.LazyFrame:
+        """All rows, in time order."""
+        original = read_original(shared / "data" / self.original)
+        shifts = np.random.default_rng(0).integers(0, DAY, self.across)
+        one_round = pl.concat(
+            original.select(
+                pl.col("source", "target") * self.across + copy,
+                pl.col("time") - pl.col("time").min() + int(shift),
+            )
+            for copy, shift in enumerate(shifts)
+        ).sort("time", maintain_order=True)
+        period = one_round["time"][-1] + _GAP
+        return pl.concat(
+            one_round.lazy().with_columns(pl.col("time") + number * period)
+            for number in range(self.along)
+        )
+
+    def file(self, flags: argparse.Namespace, suffix: str = ".txt") -> Path:
+        """Write the rows as text or Parquet, unless that was done before."""
+        return cached(flags.work / f"{self.name}{suffix}", lambda: self.edges(flags.shared))
+
+    def check(self, shared: Path, counts: ts.Counts, delta: int, prefix: str = "") -> None:
+        """Compare every cell with the original's counts. Text ids start with `prefix`."""
+        original = ts.count(shared / "data" / self.original, delta).to_polars()
+        known, values = original["node"].to_numpy(), original.drop("node").to_numpy(order="c")
+        rows = 0
+        for frame in counts.frames():
+            ids = frame["node"].str.strip_prefix(prefix).cast(int) if prefix else frame["node"]
+            expected = values[np.searchsorted(known, ids.to_numpy() // self.across)] * self.along
+            np.testing.assert_array_equal(frame.drop("node").to_numpy(), expected)
+            rows += len(frame)
+        np.testing.assert_equal(rows, len(original) * self.across)
+
+
+def read_original(path: Path) -> pl.DataFrame:
+    names = ["source", "target", "time"]
+    return pl.read_csv(path, separator=" ", has_header=False, new_columns=names)
+
+
+def cached(path: Path, make: Callable[[], pl.LazyFrame | pl.DataFrame]) -> Path:
+    """Write edges once, as Parquet, as CSV with a header, or as bare spaced text."""
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft:
+            if path.suffix == ".parquet":
+                make().lazy().sink_parquet(draft)
+            else:
+                named = path.suffix == ".csv"
+                make().lazy().sink_csv(draft, separator="," if named else " ", include_header=named)
+    return path
+
+
+CM160 = Tiling("cm160", COLLEGE, 16, 10)
+EU30 = Tiling("eu30", EMAIL, 10, 3)
+MO20 = Tiling("mo20", MATH, 20)
+STANDARD = (CM160, EU30, MO20)

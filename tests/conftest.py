@@ -1,0 +1,62 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def start_cluster(workers=2, **options):
+    """Real worker processes, with every listener on loopback."""
+    from distributed import LocalCluster
+
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        memory_limit="2GB",
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        **options,
+    )
+
+
+@pytest.fixture(scope="session")
+def client():
+    from distributed import Client
+
+    with start_cluster() as cluster, Client(cluster, set_as_default=False) as connected:
+        yield connected
+
+
+@pytest.fixture
+def tiny_pieces(monkeypatch):
+    """Shrink every block and window, so that a few dozen edges cross many cuts."""
+    sizes = {
+        "counting.plan._SMALLEST_CORE": 7,
+        "counting.plan._BLOCK": 16,
+        "counting.plan.MARK_STEP": 2,
+        "counting.windows._CORE_PER_HALO": 0.1,
+        "counting.counter._CACHED_EDGES": 3,
+        "counting.counter._STEP": 1,
+        "counting.summing.ROW_CHUNK": 3,
+        "counting.summing._KEYS_PER_TASK": 8,
+        "edges.index.MARK_STEP": 2,
+        "edges.index._EDGES_PER_TASK": 16,
+        "edges.edges.MARK_STEP": 2,
+        "edges.frames._FEWEST_ROWS": 11,
+        "edges.nodes._IDS_PER_TASK": 4,
+        "edges.runs._ID_SAMPLE_STEP": 2,
+        "edges.ordering._FEWEST_EDGES": 9,
+        "edges.ordering._EDGES_PER_RUN": 1,
+        "edges.text._BLOCK_BYTES": 100,
+        "edges.fields._SMALLEST_STRETCH": 30,
+    }
+    for name, size in sizes.items():
+        monkeypatch.setattr(f"tmpp_scale.{name}", size)

@@ -1,0 +1,3 @@
+from tmpp_scale.cli import main
+
+main()

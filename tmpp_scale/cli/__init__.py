@@ -1,0 +1,39 @@
+"""The `tmpp` command. Each command is a thin front on a public function, which it loads late."""
+
+from typing import Any
+
+import click
+
+from tmpp_scale import __version__
+from tmpp_scale.cli import counting, findings, roles, stores
+from tmpp_scale.errors import TmppError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (TmppError, OSError) as error:
+            raise click.ClickException(str(error)) from None
+        except MemoryError:
+            raise click.ClickException("the machine ran out of memory; lower --memory") from None
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="tmpp-scale")
+def tmpp() -> None:
+    """Find the role that each node plays in a network of timestamped interactions."""
+
+
+for _module in (counting, stores, findings, roles):
+    for _command in _module.COMMANDS:
+        tmpp.add_command(_command)
+
+
+def main() -> None:
+    tmpp(prog_name="tmpp")

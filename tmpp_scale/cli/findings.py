@@ -1,0 +1,3 @@
+"""Commands that turn counts into findings."""
+
+COMMANDS = ()

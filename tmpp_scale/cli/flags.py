@@ -1,0 +1,60 @@
+"""Flags that several commands share. Their names are those of the Python keywords."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def output(metavar: str, text: str, required: bool = True) -> Decorator:
+    return click.option("-o", "--output", metavar=metavar, required=required, help=text)
+
+
+edges = click.argument("edges", nargs=-1, required=True)
+force = click.option("--force", is_flag=True, help="Replace an existing result.")
+ties = click.option(
+    "--ties",
+    type=click.Choice(["strict", "order"]),
+    default="strict",
+    show_default=True,
+    help="Edges at equal times never share an instance, or follow the order of their rows.",
+)
+one_delta = click.option("--delta", metavar="D", help="Which delta to use, if there are several.")
+positionless = click.option("--positionless", is_flag=True, help="Sum each motif's positions.")
+
+reading = together(
+    click.option("--columns", metavar="SOURCE,TARGET,TIME", help="Names, or numbers from 1."),
+    click.option("--time-unit", metavar="UNIT", help="What numeric times count: s, ms, us, ns..."),
+    click.option("--time-format", metavar="FORMAT", help="A strftime pattern, as '%d/%m/%Y'."),
+    click.option("--decimal", metavar="MARK", help="The decimal mark of numeric times: . or ,"),
+    click.option("--encoding", metavar="NAME", help="The encoding of text that is not UTF-8."),
+    click.option(
+        "--missing",
+        metavar="WORD",
+        multiple=True,
+        callback=lambda context, parameter, words: words or None,
+        help="An id that means no value, in place of the usual NULL and others. Repeatable.",
+    ),
+    click.option("--skip-bad-rows", is_flag=True, help="Drop and count unreadable rows."),
+    click.option(
+        "--largest-scc", is_flag=True, help="Keep only the largest strongly connected component."
+    ),
+)
+running = together(
+    click.option("--memory", metavar="SIZE", help="Peak memory, as 2GB.  [default: half of all]"),
+    click.option("--workers", type=int, metavar="N", help="Threads.  [default: one per core]"),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler."),
+    click.option("--scratch", metavar="DIR", help="For temporary files.  [default: by the output]"),
+    force,
+)

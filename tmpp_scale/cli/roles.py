@@ -1,0 +1,3 @@
+"""Commands that follow roles over time."""
+
+COMMANDS = ()

@@ -1,0 +1,105 @@
+"""Split edges that are too many for one task by hashing their nodes into c colours.
+
+An instance has at most three colours. It is counted exactly once by the edges within every three
+colours at weight 1, every two at -(c - 3), and every one at (c - 2)(c - 3) / 2.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import combinations, combinations_with_replacement
+from typing import Any
+
+import numpy as np
+
+from tmpp_scale.edges.runs import time_order
+
+SHADES = 256
+_COUNTS = (4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 19, 22, 26, 32, 37, 43, 52, 64, 86, 128)
+_NODE_SAMPLE_STEP = 64
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_EDGE = np.dtype([("ends", np.uint32, (2,)), ("time", np.int64), ("position", np.int64)])
+
+
+@dataclass(frozen=True)
+class Census:
+    """The edges between each two shades, of which colours are made, and a sample of the nodes."""
+
+    edges: np.ndarray
+    sampled_nodes: np.ndarray
+
+    @classmethod
+    def take(cls, ends: np.ndarray, salt: int) -> "Census":
+        hashes = _hash(ends, salt)
+        shades = (hashes >> np.uint64(56)).astype(np.int64)
+        edges = np.bincount(shades[:, 0] * SHADES + shades[:, 1], minlength=SHADES**2)
+        sampled = (hashes >> np.uint64(32)) % np.uint64(_NODE_SAMPLE_STEP) == 0
+        return cls(edges.reshape(SHADES, SHADES), np.unique(ends[sampled]))
+
+    def __add__(self, other: "Census") -> "Census":
+        return Census(self.edges + other.edges, np.union1d(self.sampled_nodes, other.sampled_nodes))
+
+    def choose_colours(self, needs: Callable[[int, int], int], memory: int) -> tuple[int, int]:
+        """Return the fewest colours whose largest piece fits, and what that piece needs.
+
+        `needs` takes edges and nodes. If nothing fits, the result is for the most colours.
+        """
+        for count in _COUNTS:
+            starts = np.searchsorted(_colour_of_shade(count), np.arange(count))
+            between = np.add.reduceat(np.add.reduceat(self.edges, starts, 0), starts, 1)
+            within = np.diag(between)
+            across = between + between.T - 2 * np.diag(within)
+            # The three terms of a piece, for colours i, j and k along three axes.
+            sides = across + (within[:, None] + within) / 2
+            np.fill_diagonal(sides, -np.inf)
+            edges = int((sides[:, :, None] + sides[:, None, :] + sides).max())
+            nodes = 3 + 3.3 * _NODE_SAMPLE_STEP * len(self.sampled_nodes) / count
+            if (needed := needs(edges, int(min(nodes, 2 * edges)))) <= memory:
+                break
+        return count, needed
+
+
+def colour_sets(count: int) -> Iterator[tuple[tuple[int, ...], int]]:
+    """Yield each set of colours that makes a piece, with its weight."""
+    for size, weight in ((3, 1), (2, 3 - count), (1, (count - 2) * (count - 3) // 2)):
+        for colours in combinations(range(count), size):
+            yield colours, weight
+
+
+def split_by_colours(
+    ends: np.ndarray, time: np.ndarray, start: int, count: int, salt: int
+) -> list[np.ndarray]:
+    """Deal consecutive edges, from position `start` on, into one pile per pair of colours."""
+    colours = _colour_of_shade(count).take(_hash(ends, salt) >> np.uint64(56))
+    low, high = np.minimum(colours[:, 0], colours[:, 1]), np.maximum(colours[:, 0], colours[:, 1])
+    piles = _pile(low, high).astype(np.uint16)
+    order = np.argsort(piles, kind="stable")
+    dealt = np.empty(len(time), _EDGE)
+    dealt["ends"], dealt["time"] = ends.take(order, axis=0), time.take(order)
+    dealt["position"] = order + start
+    return np.split(dealt, np.cumsum(np.bincount(piles, minlength=_pile(0, count)))[:-1])
+
+
+def piles_of(colours: tuple[int, ...]) -> list[int]:
+    return [_pile(low, high) for low, high in combinations_with_replacement(colours, 2)]
+
+
+def merge_piles(piles: Iterable[np.ndarray], core: int) -> tuple[np.ndarray, np.ndarray, int]:
+    """Return the ends and times in their first order, and how many lie before position `core`."""
+    edges = np.concatenate([pile.view(np.uint8) for pile in piles]).view(_EDGE)
+    if (order := time_order(edges["position"])) is not None:
+        edges = edges.take(order)
+    return edges["ends"].copy(), edges["time"].copy(), int((edges["position"] < core).sum())
+
+
+def _pile(low: Any, high: Any) -> Any:
+    return high * (high + 1) // 2 + low
+
+
+def _colour_of_shade(count: int) -> np.ndarray:
+    return (np.arange(SHADES) * count // SHADES).astype(np.uint16)
+
+
+def _hash(nodes: np.ndarray, salt: int) -> np.ndarray:
+    mixed = (nodes.astype(np.uint64) + np.uint64(salt << 32)) * _MIX
+    mixed ^= mixed >> np.uint64(29)
+    return mixed * _MIX

@@ -1,0 +1,121 @@
+"""A plan is a list of weighted pieces. The counts are the weighted sum of one kernel over them."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+
+import numpy as np
+
+from tmpp_scale.counting import colours
+from tmpp_scale.counting.windows import Window, cut_windows, halo_starts
+from tmpp_scale.edges.edges import MARK_STEP, Edges
+from tmpp_scale.runtime.budget import Budget
+from tmpp_scale.runtime.job import Job
+from tmpp_scale.runtime.shelf import Shelf
+
+_MEMORY_PER_EDGE, _MEMORY_PER_NODE = 140, 1400
+_MOST_EDGES = 1 << 28
+"""The kernels keep positions, and products of counts of edges, in 32 bits."""
+_SMALLEST_CORE, _LARGEST_CORE, _FEWEST_PIECES = 1 << 17, 1 << 20, 16
+_BLOCK = 1 << 19
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The instances that end in a window's core, among all nodes or those of some colours."""
+
+    window: Window
+    delta: int
+    axis: int = 0
+    """Which of the result's deltas this is."""
+    weight: int = 1
+    colours: tuple[int, ...] | None = None
+
+    def load(self, edges: Edges, shelf: Shelf) -> tuple[np.ndarray, np.ndarray, int]:
+        """Return the ends, the times, and the number of edges in the halo."""
+        start, core, stop = self.window
+        if self.colours is None:
+            return *edges.read(start, stop), core - start
+        piles = (
+            shelf.get_part(_pile_name(self.window, self.axis, block), pile)
+            for block in range(start, stop, _BLOCK)
+            for pile in colours.piles_of(self.colours)
+        )
+        return colours.merge_piles(piles, core)
+
+
+def memory_needed(edges: int, nodes: int) -> int:
+    """The most that counting one piece takes."""
+    needed = edges * _MEMORY_PER_EDGE + nodes * _MEMORY_PER_NODE
+    return needed if edges <= _MOST_EDGES else needed << 20
+
+
+def choose_colours(census: colours.Census, budget: Budget) -> int:
+    count, needed = census.choose_colours(memory_needed, budget.task)
+    if needed > budget.task:
+        raise budget.too_small(needed, "a few nodes have too many edges within one --delta")
+    return count
+
+
+def plan_exact(job: Job, edges: Edges, deltas: Sequence[int]) -> list[Piece]:
+    """Cover every instance once, for each delta in ticks."""
+    cuts = job.stage("Planning", partial(_cut, edges, job.budget), deltas)
+    return [
+        piece
+        for axis, windows in enumerate(cuts)
+        for piece in split_windows(job, edges, [Window(*w) for w in windows], deltas[axis], axis)
+    ]
+
+
+def split_windows(
+    job: Job, edges: Edges, windows: list[Window], delta: int, axis: int
+) -> list[Piece]:
+    """Make one piece of each window that fits in a task, and split the others by colours."""
+    most = most_edges(job.budget)
+    crowded = [window for window in windows if window.stop - window.start > most]
+    counts = job.stage("Measuring", partial(_measure, edges, job.budget), crowded)
+    blocks = [
+        (window, count, block)
+        for window, count in zip(crowded, counts, strict=True)
+        for block in range(window.start, window.stop, _BLOCK)
+    ]
+    job.stage("Splitting by colours", partial(_deal, edges, job.shelf, axis), blocks)
+    return [Piece(w, delta, axis) for w in windows if w.stop - w.start <= most] + [
+        Piece(window, delta, axis, weight, chosen)
+        for window, count in zip(crowded, counts, strict=True)
+        for chosen, weight in colours.colour_sets(count)
+    ]
+
+
+def most_edges(budget: Budget) -> int:
+    """How many edges a task may load. It splits them further if they have too many nodes."""
+    return min(_MOST_EDGES, budget.task // memory_needed(1, 0) * 3 // 4)
+
+
+def trim_halo(time: np.ndarray, core: int, delta: int) -> int:
+    """Where the halo of the edge at `core` really begins."""
+    return int(halo_starts(time, np.array([core]), delta)[0])
+
+
+def _cut(edges: Edges, budget: Budget, delta: int) -> list[Window]:
+    usual = min(max(len(edges) // _FEWEST_PIECES, _SMALLEST_CORE), _LARGEST_CORE)
+    return cut_windows(edges.marks[:], MARK_STEP, (0, len(edges)), delta, usual, most_edges(budget))
+
+
+def _measure(edges: Edges, budget: Budget, window: Window) -> int:
+    starts = range(window.start, window.stop, _BLOCK)
+    blocks = (edges.ends[start : min(start + _BLOCK, window.stop)] for start in starts)
+    census = reduce(operator.add, (colours.Census.take(ends, salt=0) for ends in blocks))
+    return choose_colours(census, budget)
+
+
+def _deal(edges: Edges, shelf: Shelf, axis: int, item: tuple[Window, int, int]) -> None:
+    window, count, block = item
+    ends, time = edges.read(block, min(block + _BLOCK, window.stop))
+    piles = colours.split_by_colours(ends, time, block, count, salt=0)
+    shelf.put_parts(_pile_name(window, axis, block), piles)
+
+
+def _pile_name(window: Window, axis: int, block: int) -> str:
+    return f"piles.{axis}.{window.core}.{block}"

@@ -1,0 +1,53 @@
+"""Write edges to a store, so that later commands need not read and sort them again."""
+
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+
+from tmpp_scale.edges.edges import NODE_CHUNK, Edges
+from tmpp_scale.edges.reading import EdgeInput
+from tmpp_scale.options import Options, PathName, split_options
+from tmpp_scale.runtime.job import Job
+from tmpp_scale.runtime.results import StoredResult
+from tmpp_scale.runtime.stores import Store
+
+_EDGE_CHUNK = 1 << 17
+_CHUNKS_PER_TASK = 8
+
+
+class PreparedEdges(StoredResult):
+    """An edge store. Pass it, or its path, wherever edges are wanted."""
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+def prepare(edges: Any, output: PathName, **options: Unpack[Options]) -> PreparedEdges:
+    """Read, code and sort `edges` once, into a store at `output` that serves any delta."""
+    read_options, run_options = split_options(options)
+    source = EdgeInput(edges, read_options)
+    with source.start_job(output, run_options, "prepare") as job:
+        coded = source.read(job)
+        store = job.new_store("edges", 0)
+        write_labels(job, store, coded)
+        for name, dims in (("ends", ("edge", "end")), ("time", ("edge",)), ("marks", ("mark",))):
+            _copy(job, store, name, dims, getattr(coded, name), _EDGE_CHUNK)
+        return PreparedEdges(job.finish(store, coded.attrs()))
+
+
+def write_labels(job: Job, store: Store, edges: Edges) -> None:
+    """Add the array `node`, with the user's ids."""
+    _copy(job, store, "node", ("node",), edges.labels, NODE_CHUNK)
+
+
+def _copy(job: Job, store: Store, name: str, dims: tuple[str, ...], array: Any, chunk: int) -> None:
+    sizes = dict(zip(dims, array.shape, strict=True))
+    store.create(name, sizes, array.dtype, (chunk, *array.shape[1:]))
+    size = chunk * (_CHUNKS_PER_TASK if np.issubdtype(array.dtype, np.integer) else 1)
+    task = partial(_copy_rows, store, name, array, size)
+    job.stage(f"Writing {name}", task, range(0, array.shape[0], size))
+
+
+def _copy_rows(store: Store, name: str, array: Any, size: int, start: int) -> None:
+    store[name][start : start + size] = array[start : start + size]

@@ -1,0 +1,1 @@
+"""Profiles: counts as shares, and what is found in them."""

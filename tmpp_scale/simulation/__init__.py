@@ -1,0 +1,1 @@
+"""Generators of edges with known roles."""
