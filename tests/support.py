@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from click.testing import CliRunner
@@ -55,3 +56,10 @@ def command(*arguments):
 
 def python(code, **options):
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **options)
+
+
+def stream(edges, nodes=300, seed=0):
+    """A table of random edges, about one per tick, out of time order."""
+    rng = np.random.default_rng(seed)
+    source, target = rng.integers(0, nodes, (2, edges))
+    return pl.DataFrame({"source": source, "target": target, "time": rng.integers(0, edges, edges)})
