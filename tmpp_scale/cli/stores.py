@@ -3,6 +3,7 @@
 import json
 
 import click
+from click.core import ParameterSource
 
 import tmpp_scale as ts
 from tmpp_scale.cli import flags
@@ -59,7 +60,15 @@ def export(
     """
     from tmpp_scale.runtime.tables import write_table
 
-    counts = ts.open(store, "counts").at(delta)
+    result = ts.open(store)
+    kind = result.info["tmpp_kind"]
+    if kind == "edges":
+        raise ts.TmppError(f"{store} holds edges, which have no table; run tmpp count on it")
+    if kind != "counts":
+        _refuse_flags(f"a store of {kind}")
+        result.export(table, force=force)
+        return
+    counts = result.at(delta)
     counts = counts.overall() if overall else counts
     if totals:
         if profiles or min_count:
@@ -68,6 +77,14 @@ def export(
         return
     view = counts.profiles if profiles else counts.select
     view(min_count=min_count, positionless=positionless).export(table, force=force)
+
+
+def _refuse_flags(subject: str, *allowed: str) -> None:
+    """Refuse any flag that was given and is not `allowed`."""
+    context = click.get_current_context()
+    for name in sorted(set(context.params) - {"store", "table", "force", *allowed}):
+        if context.get_parameter_source(name) is not ParameterSource.DEFAULT:
+            raise ts.TmppError(f"--{name.replace('_', '-')} does not apply to {subject}")
 
 
 COMMANDS = (info, export)
