@@ -1,1 +1,24 @@
-"""Figures of motifs, profiles and roles."""
+"""Pictures of results. Each function returns a matplotlib figure."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tmpp_scale.plots.heatmaps import shares as shares
+    from tmpp_scale.plots.heatmaps import totals as totals
+
+# Matplotlib loads with the first picture. A module would hide a function of the same name.
+_MODULE_OF = {
+    "shares": "heatmaps",
+    "totals": "heatmaps",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_MODULE_OF)

@@ -1,0 +1,137 @@
+"""Values by motif and position, on the 6x6 grid of motifs."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Colormap, Normalize
+from matplotlib.figure import Figure
+
+from tmpp_scale.errors import TmppError
+from tmpp_scale.motifs import DIRECTED, UNDIRECTED, split_column
+from tmpp_scale.plots.style import INK, MUTED, POSITION_COLOURS, SHADES, new_figure, styled
+
+if TYPE_CHECKING:
+    from tmpp_scale.counts import Counts
+
+_GAP, _TOP, _BOTTOM, _ROW_TITLE = 0.9, 1.45, 0.25, 0.75
+"""Margins, in cells."""
+
+
+def percent(share: float) -> str:
+    """Write a share in a cell, unless it is too small to matter."""
+    return f"{100 * share:.0f}%" if share >= 0.005 else ""
+
+
+def short_number(value: float) -> str:
+    """Write a number in at most five characters, as 731, 12k or 4.5M."""
+    for size, suffix in ((1e18, "E"), (1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= 0.9995 * size:
+            return f"{value / size:.{int(abs(value) < 9.95 * size)}f}{suffix}"
+    return f"{value:.0f}"
+
+
+@styled
+def shares(values: Any, titles: str | Sequence[str] = (), *, per_row: int | None = None) -> Figure:
+    """Draw profiles, or any shares of the motif columns, as a heatmap for each position.
+
+    Args:
+        values: One vector, or a row for each of several. Its length tells which columns it has:
+            104, 36 without positions, and 13 or 5 without direction.
+        titles: A title for each vector.
+        per_row: How many vectors to draw side by side.
+    """
+    return grids(values, titles, write=percent, per_row=per_row)
+
+
+@styled
+def totals(counts: "Counts") -> Figure:
+    """Draw how many instances of each motif there are."""
+    return grids(counts.totals().reshape(-1), write=short_number, cell=0.52)
+
+
+@styled
+def grids(
+    values: Any,
+    titles: str | Sequence[str] = (),
+    *,
+    write: Callable[[float], str],
+    shades: Colormap | str = SHADES,
+    limits: tuple[float, float] | None = None,
+    per_row: int | None = None,
+    cell: float = 0.36,
+) -> Figure:
+    """Draw vectors in cells of `cell` inches, each with the text that `write` gives its value.
+
+    Without `limits`, each vector is shaded from 0 to its own greatest value. NaN stays blank.
+    """
+    vectors = np.atleast_2d(np.asarray(values, float))
+    titles = [titles] if isinstance(titles, str) else list(titles)
+    panels, rows, columns = _panels(vectors.shape[1])
+    count, height, width = panels.shape
+    left = _GAP if len(rows[0]) < 3 else 2 * _GAP
+    across = max(left + count * (width + _GAP) - _GAP + _BOTTOM, 7 * bool(titles))
+    down = height + _BOTTOM + (_TOP if count > 1 else _TOP / 2) + _ROW_TITLE * bool(titles)
+    per_row = min(per_row or (1 if count > 1 else 3), len(vectors))
+    lines = -(-len(vectors) // per_row)
+    figure = new_figure(per_row * across * cell, lines * down * cell, layout=None)
+    # One bare axes for everything: ticks and layout would take most of the time.
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, per_row * across), ylim=(lines * down, 0))
+    axes.set_axis_off()
+    for number, vector in enumerate(vectors):
+        x, y = number % per_row * across + left, (number // per_row + 1) * down - _BOTTOM - height
+        if titles:
+            top = number // per_row * down + 0.15
+            axes.text(x, top, titles[number], size=10, weight="bold", va="top")
+        scale = Normalize(*(limits or (0, np.nanmax(vector, initial=0) or 1)))
+        for position, panel in enumerate(panels):
+            corner = (x + position * (width + _GAP), y)
+            cells = np.where(panel >= 0, vector[panel], np.nan)
+            _draw_panel(axes, corner, cells, (rows, columns), scale, shades, write)
+            if count > 1:
+                colour = POSITION_COLOURS[position]
+                axes.plot(corner[0] + 0.25, y - 0.95, "o", color=colour, markersize=7)
+                axes.text(corner[0] + 0.6, y - 0.93, f"position {position + 1}", va="center")
+    return figure
+
+
+def _panels(length: int) -> tuple[np.ndarray, list[str], list[str]]:
+    """Return where each cell [panel, row, column] lies in a vector, or -1, and the cells' names."""
+    digits = list("123456")
+    if length == len(DIRECTED.motifs):
+        return np.arange(length).reshape(1, 6, 6), [f"M{row}" for row in digits], digits
+    if length == len(UNDIRECTED.motifs):
+        return np.arange(length).reshape(1, -1, 1), list(UNDIRECTED.motifs), [""]
+    for motif_set in (DIRECTED, UNDIRECTED):
+        if length == len(motif_set.columns):
+            places = np.full((3, len(motif_set.motifs)), -1)
+            for place, (motif, position) in enumerate(map(split_column, motif_set.columns)):
+                places[position - 1, motif_set.motifs.index(motif)] = place
+            if motif_set is UNDIRECTED:
+                return places.T[None], list(motif_set.motifs), digits[:3]
+            return places.reshape(3, 6, 6), [f"M{row}" for row in digits], digits
+    raise TmppError(f"a heatmap needs 104, 36, 13 or 5 values, one for each column, not {length}")
+
+
+def _draw_panel(
+    axes: Axes,
+    corner: tuple[float, float],
+    cells: np.ndarray,
+    names: tuple[list[str], list[str]],
+    scale: Normalize,
+    shades: Colormap | str,
+    write: Callable[[float], str],
+) -> None:
+    xs, ys = corner[0] + np.arange(cells.shape[1] + 1), corner[1] + np.arange(cells.shape[0] + 1)
+    mesh = axes.pcolormesh(xs, ys, cells, norm=scale, cmap=shades, edgecolor="white", linewidth=1)
+    small: dict[str, Any] = {"size": 7.5, "va": "center"}
+    for y, name in zip(ys, names[0], strict=False):
+        axes.text(xs[0] - 0.08, y + 0.52, name, color=MUTED, ha="right", **small)
+    for x, name in zip(xs, names[1], strict=False):
+        axes.text(x + 0.5, ys[0] - 0.25, name, color=MUTED, ha="center", **small)
+    dark = mesh.to_rgba(cells)[..., :3] @ (0.3, 0.59, 0.11) < 0.55
+    for row, column in np.argwhere(~np.isnan(cells)):
+        if text := write(cells[row, column]):
+            colour = "white" if dark[row, column] else INK
+            axes.text(xs[column] + 0.5, ys[row] + 0.52, text, color=colour, ha="center", **small)
