@@ -1,5 +1,6 @@
 """The `tmpp` command. Each command is a thin front on a public function, which it loads late."""
 
+import gc
 from typing import Any
 
 import click
@@ -36,4 +37,10 @@ for _module in (counting, stores, findings, roles):
 
 
 def main() -> None:
-    tmpp(prog_name="tmpp")
+    # Libraries make a great many objects as they load. Searching those for cycles, then and
+    # again at exit, would take a third of a short run.
+    gc.set_threshold(200_000)
+    try:
+        tmpp(prog_name="tmpp")
+    finally:
+        gc.freeze()

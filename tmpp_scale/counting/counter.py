@@ -8,6 +8,7 @@ import numpy as np
 from tmpp_scale.counting import colours
 from tmpp_scale.counting.kernels.cells import ROW
 from tmpp_scale.counting.kernels.entries import pack_rows
+from tmpp_scale.counting.kernels.memory import aligned_zeros
 from tmpp_scale.counting.kernels.piece import count_piece
 from tmpp_scale.counting.plan import choose_colours, memory_needed, trim_halo
 from tmpp_scale.counting.windows import cut_windows
@@ -74,7 +75,7 @@ class Counter:
         self, ends: np.ndarray, time: np.ndarray, core: int, nodes: np.ndarray, weight: int
     ) -> Tally:
         time = np.require(time, np.int64, ["C", "W"])
-        rows = np.zeros(len(nodes), ROW)
+        rows = aligned_zeros(len(nodes), ROW)
         # Short windows keep the kernels' tables in the cache.
         usual, span = max(_CACHED_EDGES, len(nodes)), (core, len(time))
         instances = 0.0

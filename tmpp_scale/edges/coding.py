@@ -8,13 +8,35 @@ from tmpp_scale.runtime.jit import kernel, step
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _EMPTY = np.uint32(0xFFFFFFFF)
 _FIRST_BITS = 15
+_SPARSEST = 4
 
 
 def code_keys(keys: NDArray[np.integer]) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
     """Return each key's code, and for each code the index of the first key that has it."""
-    keys = np.require(keys, keys.dtype if keys.itemsize == 8 else np.uint64, ["C", "W"]).view(
-        np.uint64
-    )
+    if len(keys) and keys.min() >= 0 and (limit := int(keys.max()) + 1) <= _largest_table(keys):
+        codes, firsts = keys.astype(np.uint32), np.empty(min(limit, len(keys)) + 1, np.uint32)
+        return codes, firsts[: _look_up(codes, np.full(limit, _EMPTY), firsts)]
+    return _hash_keys(np.require(keys, keys.dtype if keys.itemsize == 8 else np.uint64, ["C", "W"]))
+
+
+def _largest_table(keys: np.ndarray) -> int:
+    return min(_SPARSEST * len(keys), 2**32)
+
+
+@kernel
+def _look_up(keys: np.ndarray, table: np.ndarray, firsts: np.ndarray) -> int:
+    """Replace small keys by their codes, with no need to hash them. Return how many there are."""
+    found = 0
+    for index in range(len(keys)):
+        code = min(table[keys[index]], found)
+        table[keys[index]], firsts[found] = code, index
+        keys[index] = code
+        found += code == found
+    return found
+
+
+def _hash_keys(keys: np.ndarray) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+    keys = keys.view(np.uint64)
     codes = np.empty(len(keys), np.uint32)
     firsts = np.empty(len(keys), np.uint32)
     distinct = np.empty_like(keys)

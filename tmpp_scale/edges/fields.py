@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from tmpp_scale.edges.dialect import BLANKS, COMMENT, LONGEST_LINE, Row, split_rows
+from tmpp_scale.edges.labels import integers_are_plain
 from tmpp_scale.edges.layout import Layout
 
 _SMALLEST_STRETCH = 1 << 13
@@ -70,10 +71,12 @@ def _split_regular(data: bytes, layout: Layout) -> pl.DataFrame | None:
         data = data.replace(b"\t", b" ")
     untidy = blanks and not quoted and _tidy(data[:4096]) != data[:4096]
     data = _tidy(data) if untidy else data
-    integers = len(layout.time) == 1 and all(map(str.isdecimal, layout.time_sample))
-    frame = _parse(data, layout, pl.Int64) if integers else None
-    if frame is None:
-        frame = _parse(data, layout, pl.String)
+    integers = layout.integers
+    if layout.source in integers and (quoted or not integers_are_plain(data)):
+        integers -= {layout.source, layout.target}
+    frame = _parse(data, layout, integers)
+    if frame is None and integers:
+        frame = _parse(data, layout, frozenset())
     if frame is None or (quoted and not _quotes_are_plain(frame, data)):
         return None
     if any(column.has_nulls() for column in frame):
@@ -95,10 +98,10 @@ def _split_regular(data: bytes, layout: Layout) -> pl.DataFrame | None:
     )
 
 
-def _parse(data: bytes, layout: Layout, time_type: type[pl.DataType]) -> pl.DataFrame | None:
+def _parse(data: bytes, layout: Layout, integers: frozenset[int]) -> pl.DataFrame | None:
     # Every field is read, because only then does Polars notice a row with too many.
     schema = {
-        f"column_{index}": time_type if index == layout.time[0] else pl.String
+        f"column_{index}": pl.Int64 if index in integers else pl.String
         for index in range(layout.width)
     }
     try:

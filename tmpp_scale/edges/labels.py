@@ -1,12 +1,14 @@
 """Node ids: number them, and keep them as they were written."""
 
 import io
+import re
 from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
 from tmpp_scale.edges.coding import code_keys
+from tmpp_scale.runtime.jit import kernel
 
 ALWAYS_MISSING = ("\\N", "NULL", "<NA>", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!", "#DIV/0!")
 """What databases and spreadsheets write for no value."""
@@ -65,6 +67,23 @@ def as_integers(labels: pl.Series) -> pl.Series | None:
     ):
         return None
     return numbers
+
+
+def integers_are_plain(text: bytes) -> bool:
+    """Whether ids can be parsed as integers at once, as none is written like `007`, `+7` or `-0`."""
+    return not re.match(rb"0\d|\+|-0", text) and not _has_padding(np.frombuffer(text, "B"))
+
+
+@kernel
+def _has_padding(text: np.ndarray) -> bool:
+    zero, nine, point, plus, minus = 48, 57, 46, 43, 45
+    found = False
+    for at in range(len(text) - 2):
+        before, first, second = text[at], text[at + 1], text[at + 2]
+        opens = ((before < zero) | (before > nine)) & (before != point)
+        padded = (first == zero) & (second >= zero) & (second <= nine)
+        found |= opens & (padded | (first == plus) | ((first == minus) & (second == zero)))
+    return found
 
 
 def find_missing(labels: pl.Series, words: Sequence[str] | None) -> np.ndarray:

@@ -36,6 +36,8 @@ class Layout:
     marked_ids: bool
     """Whether some rows of data start with `#` or `%`."""
     time_sample: tuple[str, ...]
+    integers: frozenset[int]
+    """The fields in use that hold plain digits at the top of the file."""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -91,6 +93,12 @@ def find_layout(head: str, wanted: Wanted | None, place: str) -> Layout | None:
         names=tuple(names),
         marked_ids=any(row.marked and _is_edge_like(row) for row in regular),
         time_sample=tuple(" ".join(_field(row, index) for index in time) for row in regular),
+        integers=frozenset(
+            index
+            for group in ((source, target), time)
+            if all(value.isdecimal() and len(value) < 20 for at in group for value in values[at])
+            for index in group
+        ),
     )
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 from tmpp_scale.runtime.progress import notify
 
@@ -25,7 +26,9 @@ def kernel(function: Function) -> Function:
     """
     # Numba checks only the function's own file, but names its cache after the function.
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename))
-    return cast(Function, _njit(cache=True, **_OPTIONS)(function))
+    dispatcher = _njit(**_OPTIONS)(function)
+    dispatcher._cache = _QuickCache(function)
+    return cast(Function, dispatcher)
 
 
 def step(function: Function) -> Function:
@@ -41,6 +44,15 @@ def _digest(source: Path) -> str:
     siblings = sorted(source.parent.glob("*.py")) if source.parent.name == "kernels" else []
     paths = [*siblings, _PACKAGE / "motifs.py", Path(__file__)]
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:10]
+
+
+class _QuickCache(caching.FunctionCache):
+    """Load compiled code without first loading the compiler, which takes a quarter of a second."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 class _CompileNotice(event.Listener):

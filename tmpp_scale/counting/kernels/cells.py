@@ -8,25 +8,28 @@ from tmpp_scale.motifs import COLUMNS, column_of
 
 OUT, IN = 0, 1
 
-# Each field is [w][x, y]: w is the direction of the edge that earns the credit, and x and y are
-# those of the other two, all as the centre sees them. With each field goes the node that owns it
-# (centre c, double leaf a, single leaf b), and the motif's edges in time order.
+# Each term is a quad [x, y]. The edge w earns the credit, and x and y are the directions of the
+# other two as the centre sees them. With each term goes the node that owns it (centre c, double
+# leaf a, single leaf b), and the motif's edges in time order. An edge touches the first eight as
+# it enters the window and the last seven as it leaves: four cache lines each time.
 _TERMS = {
     "pair_centre": ("c", "ax ay aw"),
     "aab_centre": ("c", "ax ay bw"),
-    "aba_centre": ("c", "ax bw ay"),
-    "baa_centre": ("c", "bw ax ay"),
     "aab_single": ("b", "ax ay bw"),
-    "aba_single": ("b", "ax bw ay"),
-    "baa_single": ("b", "bw ax ay"),
     "aab_double_later": ("a", "ax aw by"),
     "aba_double_later": ("a", "ax by aw"),
     "baa_double_later": ("a", "by ax aw"),
+    "aba_centre": ("c", "ax bw ay"),
+    "aba_single": ("b", "ax bw ay"),
+    "baa_centre": ("c", "bw ax ay"),
+    "baa_single": ("b", "bw ax ay"),
     "aab_double_earlier": ("a", "aw ax by"),
     "aba_double_earlier": ("a", "aw by ax"),
     "baa_double_earlier": ("a", "by aw ax"),
 }
-ROW = np.dtype([*((term, np.int64, (2, 4)) for term in _TERMS), ("triangle", np.int64, (24,))])
+_STARS = np.dtype([*((term, np.int64, (4,)) for term in _TERMS), ("padding", np.int64, (4,))])
+# The terms that a node earns by edges that it sends, and by those that it receives.
+ROW = np.dtype([("sent", _STARS), ("got", _STARS), ("triangle", np.int64, (24,))])
 CELLS = ROW.itemsize // 8
 
 _DIRECTIONS = list(product((OUT, IN), repeat=3))
@@ -42,18 +45,21 @@ def _column(sides: list, directions: tuple[int, ...], node: object) -> int:
     return COLUMNS.index(column_of(edges, node))
 
 
-def _term_columns(node: str, edges: str) -> list[int]:
+def _term_columns(node: str, edges: str) -> np.ndarray:
+    """The columns of a term, by the direction of w as its owner sees it, and then by x and y."""
     sides = [("c", edge[0]) for edge in edges.split()]
-    return [
+    columns = [
         _column(sides, tuple(wxy["wxy".index(edge[1])] for edge in edges.split()), node)
         for wxy in _DIRECTIONS
     ]
+    return np.reshape(columns, (2, 4))[:: 1 if node == "c" else -1]
 
 
-_TERM_COLUMNS = [column for term in _TERMS.values() for column in _term_columns(*term)]
-_TRIANGLE_COLUMNS = sorted(set(range(len(COLUMNS))) - set(_TERM_COLUMNS))
+_SENT, _GOT = np.hstack([_term_columns(*term) for term in _TERMS.values()]).tolist()
+_TRIANGLE_COLUMNS = sorted(set(range(len(COLUMNS))) - {*_SENT, *_GOT})
+_PADDING = [len(COLUMNS)] * 4
 
-COLUMN_OF_CELL = np.array(_TERM_COLUMNS + _TRIANGLE_COLUMNS, np.uint8)
+COLUMN_OF_CELL = np.array(_SENT + _PADDING + _GOT + _PADDING + _TRIANGLE_COLUMNS, np.uint8)
 """The column that each cell adds to. A double leaf's column is the sum of two cells."""
 
 PAIR_COLUMN_IN = np.full(len(COLUMNS), len(COLUMNS), np.uint8)

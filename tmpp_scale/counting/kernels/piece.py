@@ -3,6 +3,7 @@
 import numpy as np
 
 from tmpp_scale.counting.kernels import stars, triangles
+from tmpp_scale.counting.kernels.memory import aligned_zeros
 from tmpp_scale.counting.kernels.timing import TIMING, find_timing
 from tmpp_scale.edges.coding import code_keys
 from tmpp_scale.runtime.jit import kernel
@@ -29,7 +30,7 @@ def count_piece(
     del keys
     _add_direction(ends, arc)
 
-    sums, arcs = np.zeros(len(rows), stars.SUMS), np.zeros(2 * len(first_of_pair), stars.ARC)
+    sums, arcs = aligned_zeros(len(rows), stars.SUMS), np.zeros(2 * len(first_of_pair), stars.ARC)
     instances = stars.count_stars(timing, sign, (ends, arc, arcs, sums, rows))
     del sums, arcs
 

@@ -77,6 +77,11 @@ def take_from(builder: Any, counters: Any, value: Quad) -> None:
 
 
 @_operation(_QUAD)
+def plus(builder: Any, a: Quad, b: Quad) -> Quad:
+    return builder.add(a, b)
+
+
+@_operation(_QUAD)
 def minus(builder: Any, a: Quad, b: Quad) -> Quad:
     return builder.sub(a, b)
 

@@ -23,8 +23,18 @@ from typing import Any
 
 import numpy as np
 
-from tmpp_scale.counting.kernels.cells import IN, OUT
-from tmpp_scale.counting.kernels.quads import add_to, load, minus, quad, take_from, times, total
+from tmpp_scale.counting.kernels.memory import fetch
+from tmpp_scale.counting.kernels.quads import (
+    Quad,
+    add_to,
+    load,
+    minus,
+    plus,
+    quad,
+    take_from,
+    times,
+    total,
+)
 from tmpp_scale.runtime.jit import kernel, step
 
 # Each is a quad [x, y]. P depends on y alone.
@@ -43,6 +53,10 @@ ARC = np.dtype([("edges", np.int64), ("repeats", np.int64), ("replies", np.int64
 Record = Any
 Sweep = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 """Per edge, its ends and its arc; per arc, its `ARC`; per node, its `SUMS` and its row."""
+
+
+_AHEAD = 6
+"""How many edges early their counters are fetched."""
 
 
 @kernel
@@ -74,13 +88,14 @@ def _enter(start: int, tied: int, sign: int, sweep: Sweep) -> float:
     _, arc, arcs, sums, rows = sweep
     instances = 0.0
     for edge in range(tied):
+        _fetch_ahead(start + edge, 0, sweep)
         u, v, own, same, opposite = _look_up(start + edge, sweep)
+        source, target = rows[u].sent, rows[v].got
+        pairs = _credit_pairs(source, target, arcs[own], arcs[own ^ 1])
+        at_source = _credit_entering(sums[u], source, target, same, opposite)
+        at_target = _credit_entering(sums[v], target, source, opposite, same)
         # Both centres count a two-node motif in all three orders; one of those six is right.
-        instances += (
-            _credit_entering(sums[u], rows[u], rows[v], OUT, same, opposite)
-            + _credit_entering(sums[v], rows[v], rows[u], IN, opposite, same)
-            - 5 * _credit_pairs(rows[u], rows[v], arcs[own], arcs[own ^ 1])
-        )
+        instances += total(plus(at_source, at_target)) - 5 * total(pairs)
     for edge in range(tied):
         u, v, own, same, opposite = _look_up(start + edge, sweep)
         arcs[own].repeats += same
@@ -91,9 +106,10 @@ def _enter(start: int, tied: int, sign: int, sweep: Sweep) -> float:
         add_to(sums[v].closed, quad((0, opposite, 0, same)))
     for edge in range(tied):
         u, v, own, same, opposite = _look_up(start + edge, sweep)
-        instances += _credit_entered(
-            sums[u], rows[u], rows[v], OUT, same, opposite
-        ) + _credit_entered(sums[v], rows[v], rows[u], IN, opposite, same)
+        source, target = rows[u].sent, rows[v].got
+        at_source = _credit_entered(sums[u], source, target, same, opposite)
+        at_target = _credit_entered(sums[v], target, source, opposite, same)
+        instances -= total(plus(at_source, at_target))
     for edge in range(tied):
         arcs[arc[start + edge]].edges += sign
     return instances
@@ -107,10 +123,12 @@ def _leave(start: int, tied: int, sign: int, sweep: Sweep) -> float:
     for edge in range(tied):
         arcs[arc[start + edge]].edges -= sign
     for edge in range(tied):
+        _fetch_ahead(start + edge, 3, sweep)
         u, v, own, same, opposite = _look_up(start + edge, sweep)
-        instances += _credit_leaving(
-            sums[u], rows[u], rows[v], OUT, same, opposite
-        ) + _credit_leaving(sums[v], rows[v], rows[u], IN, opposite, same)
+        source, target = rows[u].sent, rows[v].got
+        at_source = _credit_leaving(sums[u], source, target, same, opposite)
+        at_target = _credit_leaving(sums[v], target, source, opposite, same)
+        instances += total(plus(at_source, at_target))
     for edge in range(tied):
         u, v, own, same, opposite = _look_up(start + edge, sweep)
         arcs[own].repeats -= same
@@ -121,9 +139,10 @@ def _leave(start: int, tied: int, sign: int, sweep: Sweep) -> float:
         add_to(sums[v].opened, quad((0, 0, opposite, same)))
     for edge in range(tied):
         u, v, own, same, opposite = _look_up(start + edge, sweep)
-        instances += _credit_left(sums[u], rows[u], rows[v], OUT, same, opposite) + _credit_left(
-            sums[v], rows[v], rows[u], IN, opposite, same
-        )
+        source, target = rows[u].sent, rows[v].got
+        at_source = _credit_left(sums[u], source, target, same, opposite)
+        at_target = _credit_left(sums[v], target, source, opposite, same)
+        instances += total(plus(at_source, at_target))
     return instances
 
 
@@ -136,57 +155,70 @@ def _look_up(edge: int, sweep: Sweep) -> tuple[int, int, int, int, int]:
 
 
 @step
-def _credit_pairs(source: Record, target: Record, own: Record, back: Record) -> int:
+def _fetch_ahead(edge: int, first_line: int, sweep: Sweep) -> None:
+    """Start loading what a later edge will touch, as the rows are too many for the cache."""
+    ends, arc, arcs, sums, rows = sweep
+    edge = min(edge + np.uint64(_AHEAD), np.uint64(len(ends) - 1))
+    u, v = ends[edge].source, ends[edge].target
+    fetch(arcs[arc[edge]], 0)
+    for line in range(2):
+        fetch(sums[u], line)
+        fetch(sums[v], line)
+    for line in range(first_line, first_line + 4):
+        fetch(rows[u].sent, line)
+        fetch(rows[v].got, line)
+
+
+@step
+def _credit_pairs(source: Record, target: Record, own: Record, back: Record) -> Quad:
     """Each couple in the window makes a two-node motif with the entering edge."""
     couples = quad((own.repeats, back.replies, own.replies, back.repeats))
-    add_to(source.pair_centre[OUT], couples)
-    add_to(target.pair_centre[IN], quad((back.repeats, own.replies, back.replies, own.repeats)))
-    return total(couples)
+    add_to(source.pair_centre, couples)
+    add_to(target.pair_centre, quad((back.repeats, own.replies, back.replies, own.repeats)))
+    return couples
 
 
 # In the four functions below, `sent` and `got` are the pair's other edges in the window that the
-# centre sent and received. Each returns what it adds to the centre.
+# centre sent and received. Each returns the centre's term.
 
 
 @step
-def _credit_entering(
-    sums: Record, centre: Record, leaf: Record, w: int, sent: int, got: int
-) -> int:
+def _credit_entering(sums: Record, centre: Record, leaf: Record, sent: int, got: int) -> Quad:
     """The terms B[lo j] - A[first j], P[lo k] and -P[first k]."""
     earlier, couples = quad((sent, sent, got, got)), minus(load(sums.closed), load(sums.opened))
-    add_to(centre.aab_centre[w], couples)
-    add_to(leaf.aab_single[w], couples)
-    add_to(leaf.aba_double_later[w], times(earlier, load(sums.entered)))
-    take_from(leaf.baa_double_later[w], times(earlier, load(sums.left)))
-    return total(couples)
+    add_to(centre.aab_centre, couples)
+    add_to(leaf.aab_single, couples)
+    add_to(leaf.aba_double_later, times(earlier, load(sums.entered)))
+    take_from(leaf.baa_double_later, times(earlier, load(sums.left)))
+    return couples
 
 
 @step
-def _credit_entered(sums: Record, centre: Record, leaf: Record, w: int, sent: int, got: int) -> int:
+def _credit_entered(sums: Record, centre: Record, leaf: Record, sent: int, got: int) -> Quad:
     """The terms -B[hi j] and -P[hi k]."""
     earlier, couples = quad((sent, sent, got, got)), load(sums.closed)
-    take_from(centre.aba_centre[w], couples)
-    take_from(leaf.aba_single[w], couples)
-    take_from(leaf.aab_double_later[w], times(earlier, load(sums.entered)))
-    return -total(couples)
+    take_from(centre.aba_centre, couples)
+    take_from(leaf.aba_single, couples)
+    take_from(leaf.aab_double_later, times(earlier, load(sums.entered)))
+    return couples
 
 
 @step
-def _credit_leaving(sums: Record, centre: Record, leaf: Record, w: int, sent: int, got: int) -> int:
+def _credit_leaving(sums: Record, centre: Record, leaf: Record, sent: int, got: int) -> Quad:
     """The terms A[lo j], P[last i] and P[lo i]."""
     later, couples = quad((sent, sent, got, got)), load(sums.opened)
-    add_to(centre.aba_centre[w], couples)
-    add_to(leaf.aba_single[w], couples)
-    add_to(leaf.aab_double_earlier[w], times(later, load(sums.entered)))
-    add_to(leaf.baa_double_earlier[w], times(later, load(sums.left)))
-    return total(couples)
+    add_to(centre.aba_centre, couples)
+    add_to(leaf.aba_single, couples)
+    add_to(leaf.aab_double_earlier, times(later, load(sums.entered)))
+    add_to(leaf.baa_double_earlier, times(later, load(sums.left)))
+    return couples
 
 
 @step
-def _credit_left(sums: Record, centre: Record, leaf: Record, w: int, sent: int, got: int) -> int:
+def _credit_left(sums: Record, centre: Record, leaf: Record, sent: int, got: int) -> Quad:
     """The terms B[last j] - A[hi j] and -P[hi i]."""
     later, couples = quad((sent, sent, got, got)), minus(load(sums.closed), load(sums.opened))
-    add_to(centre.baa_centre[w], couples)
-    add_to(leaf.baa_single[w], couples)
-    take_from(leaf.aba_double_earlier[w], times(later, load(sums.left)))
-    return total(couples)
+    add_to(centre.baa_centre, couples)
+    add_to(leaf.baa_single, couples)
+    take_from(leaf.aba_double_earlier, times(later, load(sums.left)))
+    return couples
