@@ -12,7 +12,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from tmpp_scale.runtime.summaries import _printable
+from tmpp_scale.runtime.summaries import printable
 
 Arguments = ParamSpec("Arguments")
 
@@ -76,7 +76,7 @@ def group_colour(number: int) -> str:
 
 def label(name: Any) -> str:
     """Write a node's id so that it fits in a picture."""
-    text = _printable(str(name))
+    text = printable(str(name))
     half = _LONGEST_LABEL // 2
     return text if len(text) <= _LONGEST_LABEL else f"{text[: half - 1]}…{text[-half:]}"
 

@@ -7,7 +7,7 @@ from typing import Any
 def describe(attrs: Mapping[str, Any]) -> str:
     rows = list(summary_rows(attrs))
     width = max(len(label) for label, _ in rows)
-    return "\n".join(f"{label:<{width}}  {_printable(text)}" for label, text in rows)
+    return "\n".join(f"{label:<{width}}  {printable(text)}" for label, text in rows)
 
 
 def summary_rows(attrs: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
@@ -41,6 +41,6 @@ def _input_rows(read: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         yield "tied times", f"{read['tied_edges'] / read['edges']:.1%} of edges"
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Names come from the user's file, and must not act on a terminal."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)

@@ -1,6 +1,6 @@
 """A node's row of counters, laid out as the kernels fill it, and its map to the 104 columns."""
 
-from itertools import permutations, product
+from itertools import product
 
 import numpy as np
 
@@ -33,9 +33,6 @@ ROW = np.dtype([("sent", _STARS), ("got", _STARS), ("triangle", np.int64, (24,))
 CELLS = ROW.itemsize // 8
 
 _DIRECTIONS = list(product((OUT, IN), repeat=3))
-# Side s of a triangle lies opposite corner s, and its direction OUT leads to the higher corner.
-_SIDES = ((1, 2), (0, 2), (0, 1))
-_SIDE_ORDERS = list(permutations(range(3)))
 
 
 def _column(sides: list, directions: tuple[int, ...], node: object) -> int:
@@ -69,20 +66,24 @@ for _node, _edges in list(_TERMS.values())[1:]:
     _on_one_pair = _term_columns(_node.replace("b", "a"), _edges.replace("b", "a"))
     PAIR_COLUMN_IN[_term_columns(_node, _edges)] = _on_one_pair
 
-TRIANGLE_CELL = np.array(
+
+def _triangle_column(corner: int, leading: int, place: int, z: int, x: int, y: int) -> int:
+    """Corner 0 is the apex. The edges x and y lie on its sides, that to corner `leading + 1` first.
+
+    The edge z on the opposite side, from corner 1 to 2, takes the given place among the three.
+    """
+    sides, directions = [(0, 1 + leading), (0, 2 - leading)], [x, y]
+    sides.insert(place, (1, 2))
+    directions.insert(place, z)
+    return _column(sides, tuple(directions), corner)
+
+
+_SLOTS = list(product(range(2), range(3), *[(OUT, IN)] * 3))
+TRIANGLE_SLOTS = np.array(
     [
-        [
-            _TRIANGLE_COLUMNS.index(_column([_SIDES[side] for side in order], directions, corner))
-            for order in _SIDE_ORDERS
-            for directions in _DIRECTIONS
-        ]
+        np.argsort([_triangle_column(corner, *slot) for slot in _SLOTS]).reshape(24, 2)
         for corner in range(3)
     ],
     np.uint8,
 )
-"""[corner, 8 * order of the sides in time + their directions] → index into `ROW["triangle"]`."""
-
-ORDER_OF_SIDES = np.zeros((3, 3), np.uint8)
-"""[first side, second side] → the order's number in `TRIANGLE_CELL`."""
-for _number, (_first, _second, _) in enumerate(_SIDE_ORDERS):
-    ORDER_OF_SIDES[_first, _second] = _number
+"""[corner, index into `ROW["triangle"]`] → the two kinds of instance that add to it."""

@@ -7,6 +7,7 @@ bits of the count. Most counts take one entry. Sums wrap, so negative weights ne
 import numpy as np
 
 from tmpp_scale.counting.kernels.cells import CELLS, COLUMN_OF_CELL, PAIR_COLUMN_IN
+from tmpp_scale.counting.kernels.memory import fetch
 from tmpp_scale.motifs import COLUMNS
 from tmpp_scale.runtime.jit import kernel
 
@@ -19,7 +20,7 @@ _MOST_PER_ROW = 3 * _COLUMNS
 def pack_rows(
     rows: np.ndarray, order: np.ndarray, weight: int, totals: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the number of entries of each row in `order`, and the entries. Rows are zeroed.
+    """Return the number of entries of each row in `order`, and the entries.
 
     The weighted counts are also added to `totals`, by column.
     """
@@ -28,13 +29,14 @@ def pack_rows(
     packed, done = [], 0
     while done < len(order):
         entries = np.empty(24 * len(order) + _MOST_PER_ROW + 1, np.uint32)
-        done, used = _pack(cells, order, done, weight, lengths, entries, totals)
+        done, used = _pack(rows, cells, order, done, weight, lengths, entries, totals)
         packed.append(entries[:used])
     return lengths, np.concatenate(packed)
 
 
 @kernel
 def _pack(
+    rows: np.ndarray,
     cells: np.ndarray,
     order: np.ndarray,
     done: int,
@@ -47,9 +49,10 @@ def _pack(
     sums, used = np.zeros(_COLUMNS + 1, np.uint64), np.uint64(0)
     while done < len(order) and used + np.uint64(_MOST_PER_ROW) < len(entries):
         row, start = cells[order[done]], used
+        for line in range(CELLS // 8):
+            fetch(rows[order[min(done + 2, len(order) - 1)]], line)
         for cell in range(CELLS):
             sums[COLUMN_OF_CELL[cell]] += row[cell]
-            row[cell] = 0
         for column in range(_COLUMNS):
             count = (sums[column] - sums[PAIR_COLUMN_IN[column]]) * np.uint64(weight)
             totals[column] += count

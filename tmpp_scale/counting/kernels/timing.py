@@ -20,20 +20,20 @@ def find_timing(time: np.ndarray, delta: np.uint64, strict: bool, timing: np.nda
 
     The loops avoid branches, which would be mispredicted about once per edge.
     """
-    count = len(time)
-    early = late = 0
+    count, one = np.uint64(len(time)), np.uint64(1)
+    early = late = np.uint64(0)
     while late < count:
         timing[late].first, timing[early].last = early, late
         # Unsigned differences cannot overflow, whatever the range of the times.
-        too_far = np.uint64(time[late] - time[early]) > delta
-        early, late = early + too_far, late + 1 - too_far
+        too_far = np.uint64(np.uint64(time[late] - time[early]) > delta)
+        early, late = early + too_far, late + one - too_far
     for edge in range(early, count):
         timing[edge].last = count
 
-    lo, hi = 0, count
-    for edge in range(count):
-        lo = lo if strict & (time[edge] == time[lo]) else edge
-        timing[edge].lo = lo
-    for edge in range(count - 1, -1, -1):
-        hi = hi if strict & (time[edge] == time[hi - 1]) else edge + 1
-        timing[edge].hi = hi
+    lo, hi = np.uint64(0), count
+    timing[0].lo, timing[-1].hi = lo, hi
+    for edge in range(one, count):
+        back = count - edge
+        lo = max(lo, edge * np.uint64((time[edge] != time[edge - one]) | (not strict)))
+        hi = min(hi, back | -np.uint64((time[back] == time[back - one]) & strict))
+        timing[edge].lo, timing[back - one].hi = lo, hi

@@ -1,0 +1,129 @@
+"""Group edges by their pair of nodes, with two counting sorts and no hashing.
+
+A *link* is a pair, oriented from its tail to its head: the end with more edges. No node is then
+the tail of more than sqrt(2 * edges) links.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tmpp_scale.counting.kernels.memory import fetch
+from tmpp_scale.counting.kernels.searching import WIDTH
+from tmpp_scale.runtime.jit import kernel, step
+
+# `active` has a bit for each 64th of the piece that lies within delta after one of the link's
+# edges: a triangle whose sides share no bit has no instance. Its events begin at `start`.
+LINK = np.dtype([("active", np.uint64), ("head", np.uint32), ("start", np.uint32)])
+# An edge in its link's list. `against` counts the events before it that run head to tail.
+EVENT = np.dtype([(field, np.uint32) for field in ("first", "last", "against")])
+# `key` is twice the head, and later twice the link, plus 1 if the edge runs against the link.
+_ENTRY = np.dtype([("edge", np.uint32), ("key", np.uint32)])
+_AHEAD = 16
+
+
+class Links(NamedTuple):
+    """Node n is the tail of the links from `first[n]` to `first[n + 1]`."""
+
+    first: np.ndarray
+    links: np.ndarray
+    """With a spare one at the end, as a stop."""
+    events: np.ndarray
+    lo: np.ndarray
+    """Each event's `lo`, in an array of its own to be searched."""
+    arc: np.ndarray
+    """For each edge: twice its link, plus 1 if it runs against it."""
+
+
+def link_edges(ends: np.ndarray, timing: np.ndarray, nodes: int) -> Links:
+    count = len(ends)
+    first, entries = np.zeros(nodes + 1, np.uint32), np.empty(count, _ENTRY)
+    _sort_by_tail(ends, np.zeros(nodes, np.uint32), first, entries)
+    links = np.empty(count + 1, LINK)
+    found = _number_links(entries, first, np.zeros(nodes, np.uint32), links)
+    events, lo = np.empty(count + 1, EVENT), np.empty(count + WIDTH, np.uint32)
+    arc = np.empty(count, np.uint32)
+    _list_events(entries, timing, links[: found + 1], events, lo, arc)
+    return Links(first, links[: found + 1], events, lo, arc)
+
+
+@kernel
+def _sort_by_tail(
+    ends: np.ndarray, degree: np.ndarray, first: np.ndarray, entries: np.ndarray
+) -> None:
+    """Fill `entries`, in time order for each tail, and `first` with where each tail's begin."""
+    for edge in range(len(ends)):
+        degree[ends[edge].source] += 1
+        degree[ends[edge].target] += 1
+    for edge in range(len(ends)):
+        first[_orient(ends[edge], degree)[0]] += 1
+    for node in range(1, len(first)):
+        first[node] += first[node - 1]
+    for edge in range(len(ends) - 1, -1, -1):
+        tail, key = _orient(ends[np.uint64(edge)], degree)
+        first[tail] -= 1
+        entry = entries[first[tail]]
+        entry.edge, entry.key = edge, key
+
+
+@step
+def _orient(ends: Any, degree: np.ndarray) -> tuple[int, int]:
+    """Return an edge's tail and its key."""
+    u, v = ends.source, ends.target
+    against = (np.int64(degree[u]) << 32 | u) > (np.int64(degree[v]) << 32 | v)
+    tail = np.uint32(u ^ ((u ^ v) & -np.int64(against)))
+    return tail, 2 * np.int64(u ^ v ^ tail) + against
+
+
+@kernel
+def _number_links(
+    entries: np.ndarray, first: np.ndarray, link_after: np.ndarray, links: np.ndarray
+) -> int:
+    """Make `first` and the keys refer to links, and count each link's edges in its `start`.
+
+    `link_after[head]` is one more than the latest link to that head. Returns the number of links.
+    """
+    found = 0
+    links[0].start, links[0].active = 0, 0
+    for tail in range(len(first) - 1):
+        start, first[tail] = first[tail], found
+        for index in range(start, first[tail + 1]):
+            head, against = np.uint32(entries[index].key >> 1), entries[index].key & 1
+            new = link_after[head] <= first[tail]
+            found += new
+            link_after[head] = found if new else link_after[head]
+            number, spare = np.uint32(link_after[head] - 1), links[np.uint64(found)]
+            spare.start, spare.active = 0, 0
+            links[number].head = head
+            links[number].start += 1
+            entries[index].key = 2 * number + against
+    first[-1] = found
+    return found
+
+
+@kernel
+def _list_events(
+    entries: np.ndarray,
+    timing: np.ndarray,
+    links: np.ndarray,
+    events: np.ndarray,
+    lo: np.ndarray,
+    arc: np.ndarray,
+) -> None:
+    count = len(entries)
+    for index in range(1, len(links)):
+        links[index].start += links[index - 1].start
+    to_bit = (64 << 32) // count - 1
+    for index in range(count - 1, -1, -1):
+        fetch(timing[entries[np.uint64(max(index - _AHEAD, 0))].edge], 0)
+        edge, key = entries[np.uint64(index)].edge, entries[np.uint64(index)].key
+        link, when = links[np.uint32(key >> 1)], timing[edge]
+        link.start -= 1
+        event, lo[link.start], arc[edge] = events[link.start], when.lo, key
+        event.first, event.last, event.against = when.first, when.last, key & 1
+        low, high = np.uint64((edge * to_bit) >> 32), np.uint64(((when.last - 1) * to_bit) >> 32)
+        link.active |= (np.uint64(2) << high) - (np.uint64(1) << low)
+    against = 0
+    for index in range(count):
+        events[index].against, against = against, against + events[index].against
+    events[count].against = against
