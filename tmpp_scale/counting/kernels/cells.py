@@ -28,9 +28,18 @@ _TERMS = {
     "baa_double_earlier": ("a", "by aw ax"),
 }
 _STARS = np.dtype([*((term, np.int64, (4,)) for term in _TERMS), ("padding", np.int64, (4,))])
-# The terms that a node earns by edges that it sends, and by those that it receives.
-ROW = np.dtype([("sent", _STARS), ("got", _STARS), ("triangle", np.int64, (24,))])
-CELLS = ROW.itemsize // 8
+# The running sums of `stars.py`, each a quad [x, y]. P depends on y alone.
+_SUMS = np.dtype(
+    [
+        ("entered", np.int64, (4,)),  # P at the front of the window
+        ("left", np.int64, (4,)),  # P at its back
+        ("opened", np.int64, (4,)),  # A at its back
+        ("closed", np.int64, (4,)),  # B at its front
+    ]
+)
+# A node earns star terms by the edges that it sends, and by those that it receives.
+ROW = np.dtype([("sent", _STARS), ("got", _STARS), ("triangle", np.int64, (24,)), ("sums", _SUMS)])
+CELLS = (ROW.itemsize - _SUMS.itemsize) // 8
 
 _DIRECTIONS = list(product((OUT, IN), repeat=3))
 

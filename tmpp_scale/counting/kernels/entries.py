@@ -24,7 +24,7 @@ def pack_rows(
 
     The weighted counts are also added to `totals`, by column.
     """
-    cells = rows.view(np.uint64).reshape(-1, CELLS)
+    cells = rows.view(np.uint64).reshape(len(rows), -1)
     lengths = np.empty(len(order), np.uint16)
     packed, done = [], 0
     while done < len(order):

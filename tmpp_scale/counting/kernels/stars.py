@@ -16,6 +16,7 @@ Adding the edge and its ties moves them from `lo` to `hi`. So each term is credi
 hand, and no prefix sum is ever stored.
 
 Every term is linear in the pair's own count, which therefore carries the piece's sign.
+Only differences of the sums count, so the next sweep can go on from where this one leaves them.
 Counters may wrap on the way; the sums are exact if they fit.
 """
 
@@ -37,22 +38,13 @@ from tmpp_scale.counting.kernels.quads import (
 )
 from tmpp_scale.runtime.jit import kernel, step
 
-# Each is a quad [x, y]. P depends on y alone.
-SUMS = np.dtype(
-    [
-        ("entered", np.int64, (4,)),  # P at the front of the window
-        ("left", np.int64, (4,)),  # P at its back
-        ("opened", np.int64, (4,)),  # A at its back
-        ("closed", np.int64, (4,)),  # B at its front
-    ]
-)
 # What the window holds of one direction of a pair; the other direction is at index ^ 1. Couples
 # are kept by their later edge, and by whether the earlier one runs the same way.
 ARC = np.dtype([("edges", np.int64), ("repeats", np.int64), ("replies", np.int64)])
 
 Record = Any
-Sweep = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
-"""Per edge, its ends and its arc; per arc, its `ARC`; per node, its `SUMS` and its row."""
+Sweep = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+"""Per edge, its ends and its arc; per arc, its `ARC`; per node, its row."""
 
 
 _AHEAD = 6
@@ -85,30 +77,30 @@ def count_stars(timing: np.ndarray, sign: int, sweep: Sweep) -> float:
 @step
 def _enter(start: int, tied: int, sign: int, sweep: Sweep) -> float:
     """Let a group of tied edges into the window. Each loop must finish before the next starts."""
-    _, arc, arcs, sums, rows = sweep
+    _, arc, arcs, rows = sweep
     instances = 0.0
     for edge in range(tied):
         _fetch_ahead(start + edge, 0, sweep)
         u, v, own, same, opposite = _look_up(start + edge, sweep)
         source, target = rows[u].sent, rows[v].got
         pairs = _credit_pairs(source, target, arcs[own], arcs[own ^ 1])
-        at_source = _credit_entering(sums[u], source, target, same, opposite)
-        at_target = _credit_entering(sums[v], target, source, opposite, same)
+        at_source = _credit_entering(rows[u].sums, source, target, same, opposite)
+        at_target = _credit_entering(rows[v].sums, target, source, opposite, same)
         # Both centres count a two-node motif in all three orders; one of those six is right.
         instances += total(plus(at_source, at_target)) - 5 * total(pairs)
     for edge in range(tied):
         u, v, own, same, opposite = _look_up(start + edge, sweep)
         arcs[own].repeats += same
         arcs[own].replies += opposite
-        add_to(sums[u].entered, quad((1, 0, 1, 0)))
-        add_to(sums[v].entered, quad((0, 1, 0, 1)))
-        add_to(sums[u].closed, quad((same, 0, opposite, 0)))
-        add_to(sums[v].closed, quad((0, opposite, 0, same)))
+        add_to(rows[u].sums.entered, quad((1, 0, 1, 0)))
+        add_to(rows[v].sums.entered, quad((0, 1, 0, 1)))
+        add_to(rows[u].sums.closed, quad((same, 0, opposite, 0)))
+        add_to(rows[v].sums.closed, quad((0, opposite, 0, same)))
     for edge in range(tied):
         u, v, own, same, opposite = _look_up(start + edge, sweep)
         source, target = rows[u].sent, rows[v].got
-        at_source = _credit_entered(sums[u], source, target, same, opposite)
-        at_target = _credit_entered(sums[v], target, source, opposite, same)
+        at_source = _credit_entered(rows[u].sums, source, target, same, opposite)
+        at_target = _credit_entered(rows[v].sums, target, source, opposite, same)
         instances -= total(plus(at_source, at_target))
     for edge in range(tied):
         arcs[arc[start + edge]].edges += sign
@@ -118,7 +110,7 @@ def _enter(start: int, tied: int, sign: int, sweep: Sweep) -> float:
 @step
 def _leave(start: int, tied: int, sign: int, sweep: Sweep) -> float:
     """Let a group of tied edges out of the window: the mirror image of `_enter`."""
-    _, arc, arcs, sums, rows = sweep
+    _, arc, arcs, rows = sweep
     instances = 0.0
     for edge in range(tied):
         arcs[arc[start + edge]].edges -= sign
@@ -126,22 +118,22 @@ def _leave(start: int, tied: int, sign: int, sweep: Sweep) -> float:
         _fetch_ahead(start + edge, 3, sweep)
         u, v, own, same, opposite = _look_up(start + edge, sweep)
         source, target = rows[u].sent, rows[v].got
-        at_source = _credit_leaving(sums[u], source, target, same, opposite)
-        at_target = _credit_leaving(sums[v], target, source, opposite, same)
+        at_source = _credit_leaving(rows[u].sums, source, target, same, opposite)
+        at_target = _credit_leaving(rows[v].sums, target, source, opposite, same)
         instances += total(plus(at_source, at_target))
     for edge in range(tied):
         u, v, own, same, opposite = _look_up(start + edge, sweep)
         arcs[own].repeats -= same
         arcs[own ^ 1].replies -= opposite
-        add_to(sums[u].left, quad((1, 0, 1, 0)))
-        add_to(sums[v].left, quad((0, 1, 0, 1)))
-        add_to(sums[u].opened, quad((same, opposite, 0, 0)))
-        add_to(sums[v].opened, quad((0, 0, opposite, same)))
+        add_to(rows[u].sums.left, quad((1, 0, 1, 0)))
+        add_to(rows[v].sums.left, quad((0, 1, 0, 1)))
+        add_to(rows[u].sums.opened, quad((same, opposite, 0, 0)))
+        add_to(rows[v].sums.opened, quad((0, 0, opposite, same)))
     for edge in range(tied):
         u, v, own, same, opposite = _look_up(start + edge, sweep)
         source, target = rows[u].sent, rows[v].got
-        at_source = _credit_left(sums[u], source, target, same, opposite)
-        at_target = _credit_left(sums[v], target, source, opposite, same)
+        at_source = _credit_left(rows[u].sums, source, target, same, opposite)
+        at_target = _credit_left(rows[v].sums, target, source, opposite, same)
         instances += total(plus(at_source, at_target))
     return instances
 
@@ -149,7 +141,7 @@ def _leave(start: int, tied: int, sign: int, sweep: Sweep) -> float:
 @step
 def _look_up(edge: int, sweep: Sweep) -> tuple[int, int, int, int, int]:
     """Return an edge's ends, its arc, and how many edges in the window run with and against it."""
-    ends, arc, arcs, _, _ = sweep
+    ends, arc, arcs, _ = sweep
     own = arc[edge]
     return ends[edge].source, ends[edge].target, own, arcs[own].edges, arcs[own ^ 1].edges
 
@@ -157,13 +149,13 @@ def _look_up(edge: int, sweep: Sweep) -> tuple[int, int, int, int, int]:
 @step
 def _fetch_ahead(edge: int, first_line: int, sweep: Sweep) -> None:
     """Start loading what a later edge will touch, as the rows are too many for the cache."""
-    ends, arc, arcs, sums, rows = sweep
+    ends, arc, arcs, rows = sweep
     edge = min(edge + np.uint64(_AHEAD), np.uint64(len(ends) - 1))
     u, v = ends[edge].source, ends[edge].target
     fetch(arcs[arc[edge]], 0)
     for line in range(2):
-        fetch(sums[u], line)
-        fetch(sums[v], line)
+        fetch(rows[u].sums, line)
+        fetch(rows[v].sums, line)
     for line in range(first_line, first_line + 4):
         fetch(rows[u].sent, line)
         fetch(rows[v].got, line)
