@@ -1,6 +1,8 @@
 """The `tmpp` command. Each command is a thin front on a public function, which it loads late."""
 
 import gc
+import os
+import threading
 from typing import Any
 
 import click
@@ -18,6 +20,10 @@ class _Commands(click.Group):
             raise
         except (TmppError, OSError) as error:
             raise click.ClickException(str(error)) from None
+        except KeyboardInterrupt:
+            # The job has cleaned up. Python would now wait for kernels that are still running.
+            click.echo("Interrupted. A long job resumes if the command is repeated.", err=True)
+            os._exit(130)
         except MemoryError:
             raise click.ClickException("the machine ran out of memory; lower --memory") from None
 
@@ -38,8 +44,11 @@ for _module in (counting, stores, findings, roles):
 
 def main() -> None:
     # Libraries make a great many objects as they load. Searching those for cycles, then and
-    # again at exit, would take a third of a short run.
-    gc.set_threshold(200_000)
+    # again at exit, would take a third of a short run, so only long runs collect any.
+    gc.disable()
+    resume = threading.Timer(3, gc.enable)
+    resume.daemon = True
+    resume.start()
     try:
         tmpp(prog_name="tmpp")
     finally:

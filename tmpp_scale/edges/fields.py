@@ -69,8 +69,8 @@ def _split_regular(data: bytes, layout: Layout) -> pl.DataFrame | None:
         return None
     if blanks and b"\t" in data:
         data = data.replace(b"\t", b" ")
-    untidy = blanks and not quoted and _tidy(data[:4096]) != data[:4096]
-    data = _tidy(data) if untidy else data
+    top = data[: data.rfind(b"\n", 0, 4096) + 1]
+    data = _tidy(data) if blanks and not quoted and _tidy(top) != top else data
     integers = layout.integers
     if layout.source in integers and (quoted or not integers_are_plain(data)):
         integers -= {layout.source, layout.target}

@@ -10,7 +10,7 @@ from tmpp_scale.edges.edges import MARK_STEP, Edges, Joined
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.shelf import Shelf
 
-_EDGES_PER_TASK = 1 << 22
+_EDGES_PER_TASK = 1 << 19
 
 
 def index_edges(

@@ -84,6 +84,7 @@ class TextPart:
 
     def blocks(self) -> Iterator[Block]:
         for offset, data in self._stream() if self.stop is None else self._range(self.stop):
+            self._check_line_lengths(data, offset)
             try:
                 frame, skipped = fields.split_fields(data, self.layout, self.skip_bad_rows, offset)
             except fields.BadLine as bad:
@@ -91,6 +92,13 @@ class TextPart:
             source, target, time = frame
             locate = partial(self._locate, data, offset)
             yield Block(source, target, time, locate, skipped, padded=True)
+
+    def _check_line_lengths(self, data: bytes, offset: int) -> None:
+        start = 0
+        while start + LONGEST_LINE < len(data):
+            if (end := data.rfind(b"\n", start, start + LONGEST_LINE + 1)) < 0:
+                raise self.file.too_long(offset + start)
+            start = end + 1
 
     def _locate(self, data: bytes, offset: int, row: int) -> str:
         return self.file.locate(offset, fields.line_of_row(data, self.layout, row))

@@ -101,7 +101,11 @@ class Job:
                 record(number, result)
                 advance()
 
-            self.scheduler.run(task, items, finished)
+            try:
+                self.scheduler.run(task, items, finished)
+            except KeyboardInterrupt:
+                self.shelf.close()
+                raise
 
 
 @contextmanager

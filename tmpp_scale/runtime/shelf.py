@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ class Shelf:
         self._room = allowance
         self._held: dict[str, np.ndarray] = {}
         self._lock = threading.Lock()
+        self._closed = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Jobs on a cluster have no allowance, so the folder is all there is to send.
@@ -28,6 +30,8 @@ class Shelf:
 
     def put(self, name: str, array: np.ndarray) -> None:
         """Keep `array`, which the caller must not change afterwards."""
+        if self._closed:
+            raise CancelledError
         with self._lock:
             self._release(name)
             if self._room > 0 and array.nbytes <= self._room:
@@ -63,6 +67,10 @@ class Shelf:
                 self._release(name)
         for path in self._folder.glob(f"{prefix}*"):
             path.unlink()
+
+    def close(self) -> None:
+        """Make tasks that outlive an interrupt end at their next `put`."""
+        self._closed = True
 
     def _release(self, name: str) -> None:
         if name in self._held:
