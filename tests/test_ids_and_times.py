@@ -51,9 +51,9 @@ def test_large_integer_ids_stay_integers(tiny_pieces):
     assert ts.count(edges, 1).to_polars()["node"].to_list() == ids
 
 
-def test_an_accent_is_one_letter_however_it_is_stored():
-    edges = [("Zo\u00eb", "x", 1), ("Zoe\u0308", "x", 2), ("Zo\u00eb", "x", 3)]
-    assert cells(ts.count(edges, 10)) == {("Zo\u00eb", "M61_1"): 1, ("x", "M61_2"): 1}
+def test_ids_that_look_the_same_are_one_node():
+    edges = [("Zo\u00eb L", "x", 1), ("Zoe\u0308 L", "x", 2), ("Zo\u00eb\u00a0L", "x", 3)]
+    assert cells(ts.count(edges, 10)) == {("Zo\u00eb L", "M61_1"): 1, ("x", "M61_2"): 1}
 
 
 def test_ids_that_tools_have_damaged_are_refused(tmp_path):

@@ -40,7 +40,7 @@ class FramePart:
                 batches = [_collect(self.frame)]
             for source, target, time in batches:
                 locate = partial(self._locate, start)
-                yield Block(_as_ids(source, locate), _as_ids(target, locate), time, locate)
+                yield Block(as_ids(source, locate), as_ids(target, locate), time, locate)
                 start += len(time)
 
     def _locate(self, start: int, row: int) -> str:
@@ -135,7 +135,7 @@ def _choose(head: pl.DataFrame, options: ReadOptions, place: str) -> list[int]:
     return [source, target, *time]
 
 
-def _as_ids(values: pl.Series, locate: Any) -> pl.Series:
+def as_ids(values: pl.Series, locate: Any) -> pl.Series:
     """Return ids as Int64 where they are whole numbers that fit, and else as text."""
     kind = values.dtype
     if kind.is_float():

@@ -46,10 +46,10 @@ def code_labels(labels: pl.Series) -> tuple[np.ndarray, pl.Series]:
 
 
 def identity(labels: pl.Series) -> pl.Series:
-    """What makes two ids one node: an accent may be stored with its letter or after it."""
+    """What makes two ids one node. Accents and spaces each have two forms that look the same."""
     if labels.dtype.is_integer() or not labels.str.contains(r"[^\x00-\x7f]").any():
         return labels
-    return labels.str.normalize("NFC")
+    return labels.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
 
 
 def merge_spellings(labels: pl.Series) -> tuple[np.ndarray, pl.Series]:
@@ -70,7 +70,7 @@ def as_integers(labels: pl.Series) -> pl.Series | None:
 
 
 def integers_are_plain(text: bytes) -> bool:
-    """Whether ids can be parsed as integers at once, as none is written like `007`, `+7` or `-0`."""
+    """Whether parsing ids as integers loses nothing: none is written like `007`, `+7` or `-0`."""
     return not re.match(rb"0\d|\+|-0", text) and not _has_padding(np.frombuffer(text, "B"))
 
 

@@ -70,6 +70,9 @@ class EdgeInput:
             edges = replace(self._input, clock=self._clock)
         else:
             edges = self._read_sources(job, self._input)
+        # With these, the same edges can be read again.
+        options = {**edges.summary.get("options", {}), **self._options}
+        edges = replace(edges, summary=edges.summary | {"options": options})
         return keep_largest_component(job, edges) if self._options.get("largest_scc") else edges
 
     def _read_sources(self, job: Job, sources: Sources) -> Edges:
@@ -126,7 +129,7 @@ def _open_prepared(path: Path, options: ReadOptions) -> Edges:
         flag = min(settled).replace("_", "-")
         raise TmppError(f"{path} is already read and prepared, so --{flag} cannot apply to it")
     ends, time, marks, labels = (store[name] for name in ("ends", "time", "marks", "node"))
-    return Edges(ends, time, marks, labels, clock, store.attrs["input"])
+    return Edges(ends, time, marks, labels, clock, store.attrs["input"] | {"prepared": str(path)})
 
 
 def _first_look(sources: Sources) -> tuple[Clock, float | None]:

@@ -25,7 +25,7 @@ def count_triangles(linked: Links, sign: int, rows: np.ndarray) -> float:
     """Add or subtract the counts in `rows`, and return about how many instances that adds."""
     with_u, found = np.zeros((2, len(rows)), np.uint64), np.zeros(48, np.int64)
     lists = linked.events, linked.lo
-    return sign * _count(linked.first, linked.links, lists, sign, *with_u, found, rows)
+    return sign * _count(linked.first, linked.links, lists, sign, with_u[0], with_u[1], found, rows)
 
 
 @kernel
@@ -131,7 +131,7 @@ def _between(start: int, stop: int, reverse: bool, events: np.ndarray) -> tuple[
 def _add_term(
     found: np.ndarray, leading: int, place: int, couples: Quad, heavy: tuple[int, int]
 ) -> None:
-    """`leading` is the light side that comes first, and `place` the heavy edge's among the three."""
+    """`leading` is the light side that comes first, and `place` is the heavy edge's in time."""
     for way in range(2):
         slot, edges = np.uint64(24 * leading + 8 * place + 4 * way), heavy[way]
         add_to(found[slot:], times(couples, quad((edges, edges, edges, edges))))
