@@ -41,9 +41,20 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return flags
 
 
+def run_parts(flags: argparse.ArgumentParser, *parts: Callable[[argparse.Namespace], None]) -> None:
+    """Run the parts of a benchmark that the command line names, or else all of them."""
+    by_name = {part.__name__: part for part in parts}
+    flags.add_argument("--only", nargs="+", choices=by_name, default=by_name)
+    given = flags.parse_args()
+    for name in given.only:
+        by_name[name](given)
+
+
 def process(*command: Any, limit: float | None = None, repeat: int = 1) -> Measured:
     """Run a whole process, and return the fastest of its runs."""
-    runs = (_run([str(word) for word in command], limit) for _ in range(repeat))
+    runs: list[Measured] = []
+    while len(runs) < repeat and all(run.finished for run in runs):
+        runs.append(_run([str(word) for word in command], limit))
     return min(runs, key=lambda run: run.seconds)
 
 

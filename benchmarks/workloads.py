@@ -7,6 +7,7 @@ delta below the gap between rounds, node `x * across + copy` has `along` times t
 import argparse
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from tmpp_scale.runtime.files import replacing
 
 HOUR, DAY, WEEK = 3600, 86_400, 604_800
 _GAP = 60 * DAY
+TEXT_PREFIX = "account-"
 COLLEGE, EMAIL, MATH = (
     "CollegeMsg.txt.gz",
     "email-Eu-core-temporal.txt.gz",
@@ -52,6 +54,10 @@ class Tiling:
         """Write the rows as text or Parquet, unless that was done before."""
         return cached(flags.work / f"{self.name}{suffix}", lambda: self.edges(flags.shared))
 
+    def text_file(self, flags: argparse.Namespace) -> Path:
+        path = flags.work / f"{self.name}-text.csv"
+        return cached(path, lambda: text_ids(self.edges(flags.shared)))
+
     def check(self, shared: Path, counts: ts.Counts, delta: int, prefix: str = "") -> None:
         """Compare every cell with the original's counts. Text ids start with `prefix`."""
         original = ts.count(shared / "data" / self.original, delta).to_polars()
@@ -63,6 +69,20 @@ class Tiling:
             np.testing.assert_array_equal(frame.drop("node").to_numpy(), expected)
             rows += len(frame)
         np.testing.assert_equal(rows, len(original) * self.across)
+
+
+def text_ids(edges: pl.LazyFrame) -> pl.LazyFrame:
+    return edges.with_columns(
+        (TEXT_PREFIX + pl.col(end).cast(str)).alias(end) for end in ("source", "target")
+    )
+
+
+def random_edges(edges: int, nodes: int, span: int, skew: float = 1) -> pl.DataFrame:
+    """Ends drawn independently, the more often from the first nodes the greater the skew."""
+    rng = np.random.default_rng(0)
+    source, target = (nodes * rng.random((2, edges)) ** skew).astype(np.int64)
+    time = np.sort(rng.integers(0, span, edges))
+    return pl.DataFrame({"source": source, "target": target, "time": time})
 
 
 def read_original(path: Path) -> pl.DataFrame:
@@ -87,3 +107,12 @@ CM160 = Tiling("cm160", COLLEGE, 16, 10)
 EU30 = Tiling("eu30", EMAIL, 10, 3)
 MO20 = Tiling("mo20", MATH, 20)
 STANDARD = (CM160, EU30, MO20)
+CM1600 = Tiling("cm1600", COLLEGE, 32, 50)
+
+# Each has a way to make it, and its delta.
+UNTUNED = {
+    "4M nodes with few edges": (partial(random_edges, 10**7, 4 * 10**6, 365 * DAY, 1.5), WEEK),
+    "dense core of 300 nodes": (partial(random_edges, 5 * 10**6, 300, 365 * DAY), HOUR),
+    "1000 distinct times": (partial(random_edges, 10**7, 200_000, 1000, 2), 5),
+    "one delta holds all": (partial(random_edges, 5 * 10**6, 200_000, 365 * DAY, 2), 365 * DAY),
+}

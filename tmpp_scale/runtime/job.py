@@ -102,7 +102,7 @@ class Job:
                 advance()
 
             try:
-                self.scheduler.run(task, items, finished)
+                self.scheduler.run(label, task, items, finished)
             except KeyboardInterrupt:
                 self.shelf.close()
                 raise

@@ -13,6 +13,7 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.options import RunOptions
 from tmpp_scale.runtime.budget import Budget, check_budget, local_budget, parse_size
 
+Task = Callable[[Any], Any]
 Finished = Callable[[int, Any], None]
 """Called with an item's number and its result, as each task ends."""
 
@@ -22,7 +23,7 @@ class Scheduler(Protocol):
     workers: int
     remote: bool
 
-    def run(self, task: Callable[[Any], Any], items: Sequence[Any], finished: Finished) -> None: ...
+    def run(self, label: str, task: Task, items: Sequence[Any], finished: Finished) -> None: ...
 
     def check_shared(self, path: Path) -> None: ...
 
@@ -48,7 +49,7 @@ class Threads:
     def __init__(self, budget: Budget) -> None:
         self.budget, self.workers = budget, budget.threads
 
-    def run(self, task: Callable[[Any], Any], items: Sequence[Any], finished: Finished) -> None:
+    def run(self, label: str, task: Task, items: Sequence[Any], finished: Finished) -> None:
         failures: dict[int, Exception] = {}
 
         def run_one(number: int) -> None:
@@ -100,12 +101,12 @@ class Cluster:
         self.budget = check_budget(Budget(parse_size(memory), max(threads)))
         self.workers = sum(threads)
 
-    def run(self, task: Callable[[Any], Any], items: Sequence[Any], finished: Finished) -> None:
+    def run(self, label: str, task: Task, items: Sequence[Any], finished: Finished) -> None:
         from distributed import KilledWorker, as_completed
 
         # Bound calls keep Dask from searching the items for keys and collections.
         calls = [partial(task, item) for item in items]
-        futures = self._client.map(_call, calls, key="tmpp", pure=False)
+        futures = self._client.map(_call, calls, key=label, pure=False)
         waiting = {future.key: number for number, future in enumerate(futures)}
         try:
             for future in as_completed(futures, loop=self._client.loop):
