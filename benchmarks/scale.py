@@ -47,16 +47,16 @@ def worst_cases(flags: argparse.Namespace) -> None:
 def growth(flags: argparse.Namespace) -> None:
     columns = ["edges", "nodes", "tmpp count", "edges per second", "time per edge", "tmpp export"]
     table, first = Table("From Parquet, delta 1 day, --memory 2GB", columns), None
-    for across, along in ((2, 10), (20, 10), (202, 10)):
+    for across, along in ((2, 13), (20, 13), (202, 13)):
         tiling, output = Tiling(f"mo{across}x{along}", MATH, across, along), flags.work / "out.zarr"
         budget = ("--memory", "2GB", "-o", output, "--force")
         run = tmpp("count", tiling.file(flags, ".parquet"), "--delta", DAY, *budget)
         export = tmpp("export", output, flags.work / "out.parquet", "--force")
         tiling.check(flags.shared, counts := ts.open(output), DAY)
         read = counts.info["input"]
-        rate = read["rows"] / run.seconds
+        rate = read["edges"] / run.seconds
         first = first or rate
-        sizes = (f"{read[key]:,}" for key in ("rows", "nodes"))
+        sizes = (f"{read[key]:,}" for key in ("edges", "nodes"))
         table.row(*sizes, run, f"{rate / 1e6:.1f}M", versus(first / rate, at_most=1.5), export)
 
 

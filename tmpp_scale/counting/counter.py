@@ -10,13 +10,16 @@ from tmpp_scale.counting.kernels.cells import ROW
 from tmpp_scale.counting.kernels.entries import pack_rows
 from tmpp_scale.counting.kernels.memory import aligned_zeros
 from tmpp_scale.counting.kernels.piece import count_piece
+from tmpp_scale.counting.kernels.pruning import accompanied
 from tmpp_scale.counting.plan import choose_colours, memory_needed, trim_halo
 from tmpp_scale.counting.windows import cut_windows
 from tmpp_scale.edges.coding import code_keys
 from tmpp_scale.motifs import COLUMNS
-from tmpp_scale.runtime.budget import Budget
+from tmpp_scale.runtime.budget import MB, Budget
 
 _CACHED_EDGES = 1 << 16
+_EDGES_PER_QUIET_NODE = 12
+_AMPLE_MEMORY = 400 * MB
 _STEP = 256
 
 
@@ -48,19 +51,32 @@ class Counter:
         ends, time, core = ends[start:], time[start:], core - start
         if len(time) < 3:
             return
+        time = np.require(time, np.int64, ["C", "W"])
         codes, firsts = code_keys(ends.reshape(-1))
-        if memory_needed(len(time), len(firsts)) <= self.budget.task:
-            nodes = ends.reshape(-1).take(firsts)
-            yield self._count_coded(codes.reshape(-1, 2), time, core, nodes, weight)
-            return
-        del codes, firsts
+        if len(firsts) * _EDGES_PER_QUIET_NODE > len(time):
+            kept = accompanied(codes.reshape(-1, 2), time, self.delta, len(firsts))
+            ends, time, core = (
+                ends.take(kept, axis=0),
+                time.take(kept),
+                int(kept.searchsorted(core)),
+            )
+            if core == len(time):
+                return
+            codes, firsts = code_keys(ends.reshape(-1))
+        needed = memory_needed(len(time), len(firsts))
         middle = (core + len(time)) // 2
         halo = max(core, middle - trim_halo(time, middle, self.delta))
-        if 2 * halo < len(time) - core:
+        # Fresh memory costs more than a short halo does.
+        if needed > min(self.budget.task, _AMPLE_MEMORY) and 2 * halo < len(time) - core:
+            del codes, firsts
             yield from self.count(ends[:middle], time[:middle], core, weight, depth)
             yield from self.count(ends, time, middle, weight, depth)
-        else:
+        elif needed > self.budget.task:
+            del codes, firsts
             yield from self._count_by_colours(ends, time, core, weight, depth + 1)
+        else:
+            nodes = ends.reshape(-1).take(firsts)
+            yield self._count_coded(codes.reshape(-1, 2), time, core, nodes, weight)
 
     def _count_by_colours(
         self, ends: np.ndarray, time: np.ndarray, core: int, weight: int, depth: int
@@ -74,7 +90,6 @@ class Counter:
     def _count_coded(
         self, ends: np.ndarray, time: np.ndarray, core: int, nodes: np.ndarray, weight: int
     ) -> Tally:
-        time = np.require(time, np.int64, ["C", "W"])
         rows = aligned_zeros(len(nodes), ROW)
         # Short windows keep the kernels' tables in the cache.
         usual, span = max(_CACHED_EDGES, len(nodes)), (core, len(time))

@@ -49,6 +49,8 @@ Sweep = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 _AHEAD = 6
 """How many edges early their counters are fetched."""
+_CACHED_TIES = 256
+"""The counters of a larger group of tied edges leave the cache between its loops."""
 
 
 @kernel
@@ -97,6 +99,8 @@ def _enter(start: int, tied: int, sign: int, sweep: Sweep) -> float:
         add_to(rows[u].sums.closed, quad((same, 0, opposite, 0)))
         add_to(rows[v].sums.closed, quad((0, opposite, 0, same)))
     for edge in range(tied):
+        if tied > _CACHED_TIES:
+            _fetch_ahead(start + edge, 0, sweep)
         u, v, own, same, opposite = _look_up(start + edge, sweep)
         source, target = rows[u].sent, rows[v].got
         at_source = _credit_entered(rows[u].sums, source, target, same, opposite)
@@ -130,6 +134,8 @@ def _leave(start: int, tied: int, sign: int, sweep: Sweep) -> float:
         add_to(rows[u].sums.opened, quad((same, opposite, 0, 0)))
         add_to(rows[v].sums.opened, quad((0, 0, opposite, same)))
     for edge in range(tied):
+        if tied > _CACHED_TIES:
+            _fetch_ahead(start + edge, 3, sweep)
         u, v, own, same, opposite = _look_up(start + edge, sweep)
         source, target = rows[u].sent, rows[v].got
         at_source = _credit_left(rows[u].sums, source, target, same, opposite)
