@@ -4,11 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tmpp_scale.plots.diagrams import key as key
+    from tmpp_scale.plots.diagrams import overview as overview
+    from tmpp_scale.plots.heatmaps import centroids as centroids
+    from tmpp_scale.plots.heatmaps import profile as profile
     from tmpp_scale.plots.heatmaps import shares as shares
     from tmpp_scale.plots.heatmaps import totals as totals
+    from tmpp_scale.plots.timelines import timeline as timeline
+    from tmpp_scale.plots.trees import dendrogram as dendrogram
 
 # Matplotlib loads with the first picture. A module would hide a function of the same name.
 _MODULE_OF = {
+    "key": "diagrams",
+    "overview": "diagrams",
+    "centroids": "heatmaps",
+    "profile": "heatmaps",
+    "timeline": "timelines",
+    "dendrogram": "trees",
     "shares": "heatmaps",
     "totals": "heatmaps",
 }

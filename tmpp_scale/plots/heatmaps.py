@@ -10,13 +10,16 @@ from matplotlib.figure import Figure
 
 from tmpp_scale.errors import TmppError
 from tmpp_scale.motifs import DIRECTED, UNDIRECTED, split_column
-from tmpp_scale.plots.style import INK, MUTED, POSITION_COLOURS, SHADES, new_figure, styled
+from tmpp_scale.plots.style import INK, MUTED, POSITION_COLOURS, SHADES, canvas, label, styled
 
 if TYPE_CHECKING:
     from tmpp_scale.counts import Counts
+    from tmpp_scale.profiles.clusters import Clusters
+    from tmpp_scale.profiles.profiles import Profiles
 
 _GAP, _TOP, _BOTTOM, _ROW_TITLE = 0.9, 1.45, 0.25, 0.75
 """Margins, in cells."""
+_MOST_CENTROIDS = 40
 
 
 def percent(share: float) -> str:
@@ -32,7 +35,6 @@ def short_number(value: float) -> str:
     return f"{value:.0f}"
 
 
-@styled
 def shares(values: Any, titles: str | Sequence[str] = (), *, per_row: int | None = None) -> Figure:
     """Draw profiles, or any shares of the motif columns, as a heatmap for each position.
 
@@ -45,7 +47,21 @@ def shares(values: Any, titles: str | Sequence[str] = (), *, per_row: int | None
     return grids(values, titles, write=percent, per_row=per_row)
 
 
-@styled
+def profile(profiles: "Profiles", node: Any) -> Figure:
+    """Draw one node's profile."""
+    return shares(profiles.vector(node), label(node))
+
+
+def centroids(clusters: "Clusters", which: Sequence[int] | None = None) -> Figure:
+    """Draw the mean profile of each cluster, or of those in `which`."""
+    chosen = list(range(clusters.k) if which is None else which)
+    if not chosen or not all(0 <= number < clusters.k for number in chosen):
+        raise TmppError(f"the clusters are numbered from 0 to {clusters.k - 1}")
+    if len(chosen) > _MOST_CENTROIDS:
+        raise TmppError(f"at most {_MOST_CENTROIDS} centroids fit; choose some with `which`")
+    return shares(clusters.centroids[chosen], [clusters.title(number) for number in chosen])
+
+
 def totals(counts: "Counts") -> Figure:
     """Draw how many instances of each motif there are."""
     return grids(counts.totals().reshape(-1), write=short_number, cell=0.52)
@@ -75,10 +91,7 @@ def grids(
     down = height + _BOTTOM + (_TOP if count > 1 else _TOP / 2) + _ROW_TITLE * bool(titles)
     per_row = min(per_row or (1 if count > 1 else 3), len(vectors))
     lines = -(-len(vectors) // per_row)
-    figure = new_figure(per_row * across * cell, lines * down * cell, layout=None)
-    # One bare axes for everything: ticks and layout would take most of the time.
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, per_row * across), ylim=(lines * down, 0))
-    axes.set_axis_off()
+    figure, axes = canvas(per_row * across, lines * down, cell)
     for number, vector in enumerate(vectors):
         x, y = number % per_row * across + left, (number // per_row + 1) * down - _BOTTOM - height
         if titles:

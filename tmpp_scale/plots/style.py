@@ -5,13 +5,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from io import BytesIO
+from pathlib import Path
 from typing import Any, ParamSpec
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
+from tmpp_scale.errors import TmppError
+from tmpp_scale.options import PathName
+from tmpp_scale.runtime.files import check_output_file, replacing
 from tmpp_scale.runtime.summaries import printable
 
 Arguments = ParamSpec("Arguments")
@@ -40,6 +45,7 @@ _SETTINGS: Any = {
     "text.usetex": False,
     "xtick.color": MUTED,
     "ytick.color": MUTED,
+    "pdf.fonttype": 42,
     "svg.fonttype": "none",
     "svg.hashsalt": "tmpp",
 }
@@ -69,6 +75,15 @@ def new_figure(width: float, height: float, layout: Any = "constrained") -> Figu
     return Plot(figsize=(width, height), dpi=110, layout=layout, facecolor="white")
 
 
+def canvas(width: float, height: float, inches: float) -> tuple[Figure, Axes]:
+    """Begin a figure that is one bare axes, with y running down and units of so many `inches`."""
+    # Ticks and layout would take most of the time.
+    figure = new_figure(width * inches, height * inches, layout=None)
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
+    axes.set_axis_off()
+    return figure, axes
+
+
 def group_colour(number: int) -> str:
     """The colour of a cluster or a role, counted from 0."""
     return GROUP_COLOURS[number % len(GROUP_COLOURS)]
@@ -81,11 +96,23 @@ def label(name: Any) -> str:
     return text if len(text) <= _LONGEST_LABEL else f"{text[: half - 1]}…{text[-half:]}"
 
 
-def render(figure: Figure, kind: str) -> bytes:
-    """Return a figure as "svg" or "png". The same figure always gives the same bytes."""
+def save(figure: Figure, path: Path) -> None:
+    """Write a figure whole or not at all, in the format that `check_picture` accepted."""
+    with replacing(path) as draft:
+        draft.write_bytes(render(figure, path.suffix.lower()[1:], dpi=200))
+
+
+def check_picture(output: PathName, force: bool) -> Path:
+    if Path(output).suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise TmppError(f"{output}: a picture's name must end in .png, .svg or .pdf")
+    return check_output_file(output, force)
+
+
+def render(figure: Figure, kind: str, dpi: int = 110) -> bytes:
+    """Return a figure as "svg", "png" or "pdf". The first two never vary from run to run."""
     with _style(), BytesIO() as file:
         blank: Any = dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        figure.savefig(file, format=kind, metadata=blank if kind == "svg" else None)
+        figure.savefig(file, format=kind, dpi=dpi, metadata=blank if kind == "svg" else None)
         return file.getvalue()
 
 

@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+from tmpp_scale.counting.table import CountTable
 from tmpp_scale.errors import TmppError
 from tmpp_scale.motifs import MOTIF_EDGES, MotifSet, split_column
 
@@ -64,6 +65,22 @@ def phrase(column: str) -> str:
     return f"{_kind(edges, node)}: {_in_order(clauses)}"
 
 
+def is_estimate(table: CountTable) -> bool:
+    return bool(table.settings.get("sample") or table.settings.get("target_error"))
+
+
+def caveats(table: CountTable) -> list[str]:
+    """What a reader must know about counts before trusting what is found in them."""
+    found = []
+    if is_estimate(table):
+        found.append(
+            "The counts are estimates from a sample; nodes with too little evidence are left out."
+        )
+    if table.settings.get("nodes"):
+        found.append("Only the nodes of a watch list were counted, and are compared.")
+    return found
+
+
 def find_column(text: str, motif_set: MotifSet) -> str:
     """Return the column or the motif that a user named, in any case of letters."""
     names = {name.lower(): name for name in (*motif_set.columns, *motif_set.motifs)}
@@ -87,7 +104,7 @@ def _kind(edges: tuple[tuple[int, int], ...], node: int) -> str:
     if not any(sends):
         return "collects" if node == centre else "one of several senders"
     if node != centre:
-        return "beside a busy node"
+        return "one of two partners"
     relays = any(
         first[1] == centre == later[0] and first[0] != later[1]
         for place, first in enumerate(edges)

@@ -1,0 +1,123 @@
+from collections import Counter, defaultdict
+
+import naive
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import TOY, cells, random_edges, run, shared, write_edges
+
+import tmpp_scale as ts
+from tmpp_scale.profiles.instances import Finder
+
+small_edges = st.lists(
+    st.tuples(st.integers(0, 3), st.integers(0, 3), st.integers(-6, 12)).filter(
+        lambda edge: edge[0] != edge[1]
+    ),
+    min_size=10,
+    max_size=30,
+)
+
+
+def frame(edges):
+    return pl.DataFrame(edges, ["source", "target", "time"], orient="row")
+
+
+def triples(table):
+    return Counter((row[1:4], row[4:7], row[7:]) for row in table.rows())
+
+
+def by_cell(edges, delta, ties):
+    found = defaultdict(Counter)
+    for triple, motif, position in naive.instances(edges, delta, ties):
+        for node, place in position.items():
+            found[node, f"{motif}_{place}"][triple] += 1
+    return found
+
+
+@pytest.fixture
+def tiny_stretches(monkeypatch):
+    for name, size in {
+        "searching._BLOCK": 7,
+        "searching._FEWEST_SEARCHED": 3,
+        "instances._BATCH": 4,
+    }.items():
+        monkeypatch.setattr(f"tmpp_scale.profiles.{name}", size)
+
+
+@settings(max_examples=40)
+@given(small_edges, st.integers(0, 20), st.sampled_from(["strict", "order"]))
+def test_every_column_finds_what_brute_force_finds(edges, delta, ties):
+    edges = sorted(edges, key=lambda edge: edge[2])
+    array, expected = np.array(edges), by_cell(edges, delta, ties)
+    finder = Finder(array[:, :2].astype(np.uint32), array[:, 2].copy(), delta, ties == "strict")
+    for column in ts.COLUMNS:
+        batches = finder.find(0, column, range(len(edges)))
+        found = Counter(tuple(edges[at] for at in row) for batch in batches for row in batch)
+        assert found == expected[0, column]
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 999), st.integers(3, 30), st.sampled_from(["strict", "order"]), st.randoms())
+def test_explain_lists_as_many_instances_as_the_count(tiny_stretches, seed, delta, ties, rng):
+    edges = random_edges(seed, edges=50, nodes=4, span=40)
+    counts, expected = cells(ts.count(frame(edges), delta, ties=ties)), by_cell(edges, delta, ties)
+    for node, column in rng.sample(sorted(counts), min(6, len(counts))):
+        table = ts.explain(frame(edges), node, column, delta, ties=ties, limit=None)
+        assert len(table) == counts[node, column]
+        assert triples(table) == expected[node, column]
+        assert table["time_1"].is_sorted()
+
+
+def test_undirected_columns_and_whole_motifs(tiny_stretches):
+    edges = frame(random_edges(1, edges=50, nodes=4))
+    for counts in (
+        ts.count(edges, 15, undirected=True),
+        ts.count(edges, 15).select(positionless=True),
+    ):
+        for column, count in counts.to_polars().drop("node").row(0, named=True).items():
+            assert len(ts.explain(edges, 0, column, 15, limit=None)) == count
+
+
+def test_counts_find_their_own_edges_and_snapshots(tmp_path, tiny_stretches):
+    path = write_edges(tmp_path / "edges.txt", random_edges(2, edges=80, nodes=4))
+    counts = ts.count(
+        path, [9, 3], every=20, ties="order", columns="2,1,3", output=tmp_path / "c.zarr"
+    )
+    for (node, snapshot, column), count in list(cells(counts.at(9)).items())[::17]:
+        assert len(ts.explain(counts.path, node, column, 9, snapshot=snapshot, limit=None)) == count
+    write_edges(path, random_edges(3))
+    assert "has changed" in run("explain", counts.path, 0, "M11", "--delta", 9, fails=True).stderr
+    path.unlink()
+    assert "is gone" in run("explain", counts.path, 0, "M11", "--delta", 9, fails=True).stderr
+
+
+def test_real_counts_are_explained_in_full():
+    counts = ts.count(shared("data/mid.csv"), "7d", time_unit="s", largest_scc=True)
+    for position, count in counts.profiles().of("USA").select("position", "count").rows()[::12]:
+        assert len(ts.explain(counts, "USA", position, limit=None)) == count
+
+
+def test_a_limit_stops_a_search_among_trillions():
+    edges = frame([("a", "b", time) for time in range(60_000)] + [("a", "c", 30_000)])
+    for node, position in [("a", "M61_1"), ("a", "M63_1"), ("b", "M41_2"), ("c", "M43_2")]:
+        assert len(triples(ts.explain(edges, node, position, 10**6, limit=50))) == 50
+    assert ts.explain(edges, "a", "M43_1", 10**6).height == 100
+    assert ts.explain(edges, "b", "M43_2", 10**6).is_empty()
+
+
+def test_the_command(tmp_path):
+    path = write_edges(tmp_path / "toy.txt", TOY)
+    result = run("explain", path, "C", "m33_2", "--delta", 10)
+    assert result.stdout.splitlines()[1:] == ["M33_2,A,C,2,B,A,3,A,B,4"]
+    events = run("explain", path, "A", "M41", "--delta", 10, "--events").stdout
+    assert events.split() == ["source,target,time,instances", "A,B,1,1", "A,C,2,1", "A,B,4,1"]
+    for arguments, message in [
+        (["D", "M11_1", "--delta", 10], "no node 'D'"),
+        (["A", "M61_3", "--delta", 10], "M61 has M61_1, M61_2"),
+        (["A", "x", "--delta", 10], "from M11_1"),
+        (["A", "M61_1"], "--delta"),
+        (["A", "M61_1", "--delta", 10, "--snapshot", 1], "--every"),
+    ]:
+        assert message in run("explain", path, *arguments, fails=True).stderr

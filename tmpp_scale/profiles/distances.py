@@ -1,0 +1,68 @@
+"""Distances between profiles, a tile of a matrix product at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tmpp_scale.errors import TmppError
+
+METRICS = ("euclidean", "hellinger")
+_TILE_CELLS, _FEWEST_ROWS = 1 << 19, 48
+
+
+def check_metric(metric: str) -> str:
+    if metric not in METRICS:
+        raise TmppError(f"--metric must be euclidean or hellinger, not {metric!r}")
+    return metric
+
+
+def to_points(profiles: np.ndarray, metric: str) -> np.ndarray:
+    """Place profiles so that the straight distance between two is that of the metric."""
+    # An estimated count may be below 0.
+    return np.sqrt(np.maximum(profiles, 0) / 2) if metric == "hellinger" else profiles
+
+
+class Targets:
+    """Points to measure against. Two more columns make one product give squared distances."""
+
+    def __init__(self, points: np.ndarray, dtype: type = np.float32) -> None:
+        self._lifted = np.empty((len(points), points.shape[1] + 2), dtype)
+        np.multiply(points, -2, out=self._lifted[:, :-2])
+        self._lifted[:, -2], self._lifted[:, -1] = 1, squares(points)
+        self.tile_rows = max(_FEWEST_ROWS, _TILE_CELLS // len(points))
+
+    def squared_distances(self, points: np.ndarray) -> np.ndarray:
+        """[point, target], with an error of some roundings of the squared lengths."""
+        lifted = np.empty((len(points), self._lifted.shape[1]), self._lifted.dtype)
+        lifted[:, :-2], lifted[:, -2], lifted[:, -1] = points, squares(points), 1
+        return lifted @ self._lifted.T
+
+    def tiles(self, points: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        for start in range(0, len(points), self.tile_rows):
+            rows = slice(start, start + self.tile_rows)
+            yield rows, self.squared_distances(points[rows])
+
+    def nearest(self, points: np.ndarray) -> np.ndarray:
+        found = np.empty(len(points), np.intp)
+        for rows, tile in self.tiles(points):
+            found[rows] = tile.argmin(axis=1)
+        return found
+
+
+def squares(points: np.ndarray) -> np.ndarray:
+    """Each point's squared length."""
+    return np.einsum("ij,ij->i", points, points)
+
+
+def distinct_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first row of each kind, and each row's kind."""
+    whole_rows = np.ascontiguousarray(points).view(f"V{points.shape[1] * points.itemsize}")
+    return np.unique(whole_rows.reshape(-1), return_index=True, return_inverse=True)[1:]
+
+
+def sum_groups(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
+    """Add up the rows of each group."""
+    from scipy.sparse import csc_array
+
+    members = (np.ones(len(group)), group, np.arange(len(group) + 1))
+    return csc_array(members, (groups, len(group))) @ values

@@ -1,0 +1,46 @@
+"""Go between users' ids and node numbers, reading few chunks of the sorted ids."""
+
+import unicodedata
+from bisect import bisect_right
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tmpp_scale.edges.edges import NODE_CHUNK
+from tmpp_scale.edges.labels import as_integers, identity
+from tmpp_scale.errors import TmppError
+from tmpp_scale.runtime.stores import labels_from_numpy
+
+
+def find_node(labels: Any, node: Any) -> int:
+    """Return the number of the id that a user typed."""
+
+    def read(start: int, count: int) -> pl.Series:
+        return identity(labels_from_numpy(labels[start : start + count]))
+
+    text = unicodedata.normalize("NFC", str(node)).encode(errors="replace").decode()
+    starts = range(0, labels.shape[0], NODE_CHUNK)
+    near = read(0, 3)
+    # A CSV table of ours puts an apostrophe before an id that looks like a formula.
+    for spelling in dict.fromkeys((text, text.strip(), text.removeprefix("'"))):
+        typed = pl.Series([spelling])
+        wanted = as_integers(typed) if near.dtype.is_integer() else typed
+        if wanted is None or not starts:
+            continue
+        start = starts[bisect_right(starts, wanted[0], 1, key=lambda at: read(at, 1)[0]) - 1]
+        chunk = read(start, NODE_CHUNK)
+        place = chunk.search_sorted(wanted)[0]
+        if place < len(chunk) and chunk[place] == wanted[0]:
+            return start + place
+        near = chunk.slice(max(place - 2, 0), 4)
+    examples = f"; there are ids such as {', '.join(map(repr, near))}" if len(near) else ""
+    raise TmppError(f"there is no node {text!r}{examples}")
+
+
+def node_ids(labels: Any, numbers: np.ndarray) -> pl.Series:
+    """Return the ids of node numbers that are in any order."""
+    distinct, places = np.unique(numbers.astype(np.int64), return_inverse=True)
+    chunks = np.split(distinct, np.flatnonzero(np.diff(distinct // NODE_CHUNK)) + 1)
+    found = [labels[near[0] : near[-1] + 1][near - near[0]] for near in chunks if len(near)]
+    return labels_from_numpy(np.concatenate([labels[0:0], *found])).gather(places)
