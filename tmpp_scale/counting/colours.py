@@ -17,7 +17,6 @@ SHADES = 256
 _COUNTS = (4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 19, 22, 26, 32, 37, 43, 52, 64, 86, 128)
 _NODE_SAMPLE_STEP = 64
 _MIX = np.uint64(0x9E3779B97F4A7C15)
-_EDGE = np.dtype([("ends", np.uint32, (2,)), ("time", np.int64), ("position", np.int64)])
 
 
 @dataclass(frozen=True)
@@ -68,14 +67,16 @@ def colour_sets(count: int) -> Iterator[tuple[tuple[int, ...], int]]:
 def split_by_colours(
     ends: np.ndarray, time: np.ndarray, start: int, count: int, salt: int
 ) -> list[np.ndarray]:
-    """Deal consecutive edges, from position `start` on, into one pile per pair of colours."""
+    """Deal consecutive edges, from position `start` on, into one pile per pair of colours.
+
+    A pile has a row per edge: both its ends in one int64, its time and its position.
+    """
     colours = _colour_of_shade(count).take(_hash(ends, salt) >> np.uint64(56))
     low, high = np.minimum(colours[:, 0], colours[:, 1]), np.maximum(colours[:, 0], colours[:, 1])
     piles = _pile(low, high).astype(np.uint16)
     order = np.argsort(piles, kind="stable")
-    dealt = np.empty(len(time), _EDGE)
-    dealt["ends"], dealt["time"] = ends.take(order, axis=0), time.take(order)
-    dealt["position"] = order + start
+    both_ends = ends.take(order, axis=0).view(np.int64)
+    dealt = np.column_stack([both_ends, time.take(order), order + start])
     return np.split(dealt, np.cumsum(np.bincount(piles, minlength=_pile(0, count)))[:-1])
 
 
@@ -85,10 +86,11 @@ def piles_of(colours: tuple[int, ...]) -> list[int]:
 
 def merge_piles(piles: Iterable[np.ndarray], core: int) -> tuple[np.ndarray, np.ndarray, int]:
     """Return the ends and times in their first order, and how many lie before position `core`."""
-    edges = np.concatenate([pile.view(np.uint8) for pile in piles]).view(_EDGE)
-    if (order := time_order(edges["position"])) is not None:
-        edges = edges.take(order)
-    return edges["ends"].copy(), edges["time"].copy(), int((edges["position"] < core).sum())
+    edges = np.concatenate(list(piles))
+    if (order := time_order(edges[:, 2].copy())) is not None:
+        edges = edges.take(order, axis=0)
+    ends, time, position = edges.T
+    return ends.copy().view(np.uint32).reshape(-1, 2), time.copy(), int((position < core).sum())
 
 
 def _pile(low: Any, high: Any) -> Any:

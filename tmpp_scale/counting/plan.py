@@ -18,7 +18,7 @@ _MEMORY_PER_EDGE, _MEMORY_PER_NODE = 140, 1400
 _MOST_EDGES = 1 << 28
 """The kernels keep positions, and products of counts of edges, in 32 bits."""
 _SMALLEST_CORE, _LARGEST_CORE, _FEWEST_PIECES = 1 << 17, 1 << 20, 16
-_BLOCK = 1 << 19
+_BLOCK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,11 @@ class Piece:
         start, core, stop = self.window
         if self.colours is None:
             return *edges.read(start, stop), core - start
+        wanted = colours.piles_of(self.colours)
         piles = (
-            shelf.get_part(_pile_name(self.window, self.axis, block), pile)
+            pile
             for block in range(start, stop, _BLOCK)
-            for pile in colours.piles_of(self.colours)
+            for pile in shelf.get_parts(_pile_name(self.window, self.axis, block), wanted)
         )
         return colours.merge_piles(piles, core)
 

@@ -12,14 +12,13 @@ import polars as pl
 
 from tmpp_scale.edges.frames import FrameTable, readable, to_polars
 from tmpp_scale.edges.parts import Table
-from tmpp_scale.edges.text import open_text
+from tmpp_scale.edges.text import TextFile, open_text
 from tmpp_scale.edges.time_formats import TimeFormat, possible_formats, settle
 from tmpp_scale.errors import TmppError
 from tmpp_scale.options import ReadOptions
 from tmpp_scale.runtime.budget import SMALLEST_TASK
 from tmpp_scale.runtime.stores import WORK_SUFFIX, read_attrs
 
-_COMPRESSED = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 _NOT_DATA = re.compile(r"(?i)[._]|~\$|(readme|license|meta)(\.|$)|thumbs\.db|desktop\.ini")
 _BYTES_PER_ROW = {"plain": 16, "compressed": 5}
 
@@ -106,9 +105,9 @@ def _open_file(path: Path, place: str, options: ReadOptions) -> tuple[Table | No
         elif magic.startswith(b"\xff\xff\xff\xff"):
             frame = pl.read_ipc_stream(path.read_bytes()).lazy()
         else:
-            compressed = magic.startswith(_COMPRESSED)
-            rows = path.stat().st_size // _BYTES_PER_ROW["compressed" if compressed else "plain"]
-            return open_text(path, place, compressed, options), rows
+            text = TextFile.at(path, place, options.get("encoding"))
+            per_row = _BYTES_PER_ROW["compressed" if text.compressed else "plain"]
+            return open_text(text, options), path.stat().st_size // per_row
         rows = frame.select(pl.len()).collect().item()
     return FrameTable(frame, place, rows, options) if rows else None, rows
 

@@ -21,6 +21,7 @@ from tmpp_scale.options import ReadOptions
 _BLOCK_BYTES = 8 << 20
 _MEMORY_PER_BYTE = 24
 _HEAD_BYTES = 1 << 14
+_COMPRESSED = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,12 @@ class TextFile:
     place: str
     encoding: str | None
     compressed: bool
+
+    @classmethod
+    def at(cls, path: Path, place: str, encoding: str | None) -> "TextFile":
+        with path.open("rb") as file:
+            compressed = file.read(8).startswith(_COMPRESSED)
+        return cls(path, place, _check_encoding(encoding), compressed)
 
     def chunks(self, size: int) -> Iterator[bytes]:
         try:
@@ -51,6 +58,27 @@ class TextFile:
             if not self.compressed or getattr(error, "errno", None):
                 raise
             raise TmppError(f"{self.place} is damaged or cut short: {error}") from None
+
+    def line_blocks(self, size: int, start: int = 0) -> Iterator[tuple[int, bytes]]:
+        """Yield whole lines from the byte `start` on, about `size` bytes with their offset."""
+        offset, rest = 0, b""
+        for chunk in self.chunks(size):
+            data = rest + chunk
+            if offset < start:
+                skipped = min(start - offset, len(data))
+                offset, data = offset + skipped, data[skipped:]
+            if b"\n" not in data:
+                # Old Macs end lines with a carriage return. The last may yet be half of CRLF.
+                data = data[:-1].replace(b"\r", b"\n") + data[-1:]
+            end = fields.last_break(data)
+            rest = data[end:]
+            if len(rest) > 2 * LONGEST_LINE:
+                raise self.too_long(offset + end)
+            if end:
+                yield offset, data[:end]
+            offset += end
+        if rest:
+            yield offset, rest
 
     def locate(self, offset: int, more_lines: int = 0) -> str:
         """Name the line that holds a byte, or one some lines further."""
@@ -83,7 +111,8 @@ class TextPart:
     stop: int | None
 
     def blocks(self) -> Iterator[Block]:
-        for offset, data in self._stream() if self.stop is None else self._range(self.stop):
+        whole = self.file.line_blocks(self.block_bytes, self.start)
+        for offset, data in whole if self.stop is None else self._range(self.stop):
             self._check_line_lengths(data, offset)
             try:
                 frame, skipped = fields.split_fields(data, self.layout, self.skip_bad_rows, offset)
@@ -118,26 +147,6 @@ class TextPart:
         if data:
             yield bounds[0], data
 
-    def _stream(self) -> Iterator[tuple[int, bytes]]:
-        offset, rest = 0, b""
-        for chunk in self.file.chunks(self.block_bytes):
-            data = rest + chunk
-            if offset < self.start:
-                skipped = min(self.start - offset, len(data))
-                offset, data = offset + skipped, data[skipped:]
-            if b"\n" not in data:
-                # Old Macs end lines with a carriage return. The last may yet be half of CRLF.
-                data = data[:-1].replace(b"\r", b"\n") + data[-1:]
-            end = fields.last_break(data)
-            rest = data[end:]
-            if len(rest) > 2 * LONGEST_LINE:
-                raise self.file.too_long(offset + end)
-            if end:
-                yield offset, data[:end]
-            offset += end
-        if rest:
-            yield offset, rest
-
 
 class TextTable:
     def __init__(self, file: TextFile, layout: Layout, head: str, skip_bad_rows: bool) -> None:
@@ -157,14 +166,13 @@ class TextTable:
         ]
 
 
-def open_text(path: Path, place: str, compressed: bool, options: ReadOptions) -> TextTable | None:
+def open_text(file: TextFile, options: ReadOptions) -> TextTable | None:
     """Study the top of a file. Returns None if it has no rows."""
-    file = TextFile(path, place, _check_encoding(options.get("encoding")), compressed)
     try:
         head = fields.decode(_read_head(file), 0)
     except fields.BadLine as bad:
         raise file.refuse(bad) from None
-    layout = find_layout(head, parse_columns(options.get("columns")), place)
+    layout = find_layout(head, parse_columns(options.get("columns")), file.place)
     return TextTable(file, layout, head, options.get("skip_bad_rows", False)) if layout else None
 
 

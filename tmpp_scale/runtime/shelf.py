@@ -1,7 +1,7 @@
 """Scratch space in which tasks leave arrays for later tasks."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any
@@ -49,16 +49,22 @@ class Shelf:
     def get(self, name: str) -> np.ndarray:
         """Return an array that must not be changed. Only the parts that are used are read."""
         held = self._held.get(name)
-        return held if held is not None else np.asarray(np.load(self._path(name), mmap_mode="c"))
+        if held is not None:
+            return held
+        # Given a Path, NumPy would resolve it, which costs more than the rest.
+        return np.asarray(np.load(str(self._path(name)), mmap_mode="c"))
 
     def put_parts(self, name: str, parts: Sequence[np.ndarray]) -> None:
         """Keep many arrays of one dtype as one, so that a shuffle makes few files."""
         self.put(f"{name}.bounds", np.cumsum([0, *map(len, parts)]))
         self.put(name, np.concatenate(parts) if parts else np.empty(0))
 
+    def get_parts(self, name: str, numbers: Iterable[int]) -> list[np.ndarray]:
+        bounds, parts = self.get(f"{name}.bounds"), self.get(name)
+        return [parts[bounds[number] : bounds[number + 1]].copy() for number in numbers]
+
     def get_part(self, name: str, number: int) -> np.ndarray:
-        start, stop = self.get(f"{name}.bounds")[number : number + 2]
-        return self.get(name)[start:stop].copy()
+        return self.get_parts(name, [number])[0]
 
     def drop(self, prefix: str) -> None:
         """Forget every name that starts with `prefix`."""

@@ -1,5 +1,6 @@
 """Help with the cache: tables that start on a line, and lines that are fetched early."""
 
+from mmap import PAGESIZE
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ _LINE = 64
 def aligned_zeros(length: int, dtype: np.dtype) -> np.ndarray:
     size = length * dtype.itemsize
     raw = np.zeros(size + _LINE, np.uint8)
+    # A fresh page that is read before it is written faults twice.
+    raw[::PAGESIZE] = 0
     start = -raw.ctypes.data % _LINE
     return raw[start : start + size].view(dtype)
 

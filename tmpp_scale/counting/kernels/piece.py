@@ -4,6 +4,7 @@ import numpy as np
 
 from tmpp_scale.counting.kernels import stars, triangles
 from tmpp_scale.counting.kernels.links import link_edges
+from tmpp_scale.counting.kernels.memory import aligned_zeros
 from tmpp_scale.counting.kernels.timing import TIMING, find_timing
 
 ENDS = np.dtype([("source", np.uint32), ("target", np.uint32)])
@@ -23,6 +24,6 @@ def count_piece(
     timing = np.empty(len(time), TIMING)
     find_timing(time, np.uint64(delta), strict, timing)
     linked = link_edges(ends, timing, len(rows))
-    arcs = np.zeros(2 * len(linked.links), stars.ARC)
+    arcs = aligned_zeros(2 * len(linked.links), stars.ARC)
     instances = stars.count_stars(timing, sign, (ends, linked.arc, arcs, rows))
     return instances + triangles.count_triangles(linked, sign, rows)
