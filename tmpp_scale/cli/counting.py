@@ -21,6 +21,12 @@ from tmpp_scale.cli import flags
 @flags.ties
 @click.option("--every", metavar="LENGTH", help="Also count per snapshot of this length.")
 @click.option("--undirected", is_flag=True, help="Ignore direction, which leaves 13 columns.")
+@click.option("--sample", type=float, metavar="RATE", help="Estimate, with this share of the work.")
+@click.option(
+    "--target-error", type=float, metavar="E", help="Sample until the totals are within E, as 0.05."
+)
+@click.option("--seed", type=int, metavar="N", help="Decides the sample.  [default: 0]")
+@click.option("--nodes", metavar="FILE", help="Count only these nodes: one id on each line.")
 @flags.reading
 @flags.running
 def count(**arguments: Any) -> None:

@@ -1,12 +1,15 @@
 """Commands that show or export a store."""
 
 import json
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
 import tmpp_scale as ts
 from tmpp_scale.cli import flags
+
+_ROW_FLAGS, _VIEW_FLAGS = ("min_count", "positionless", "min_evidence"), ("overall", "delta")
 
 
 @click.command()
@@ -16,7 +19,7 @@ def info(store: str, as_json: bool) -> None:
     """Show what a store holds and how it was made."""
     result = ts.open(store)
     info = result.info
-    if info["tmpp_kind"] == "counts":
+    if info["tmpp_kind"] == "counts" and not result.settings["nodes"]:
         info["totals"] = {
             delta: result.at(delta).overall().totals_table().row(0, named=True)
             for delta in result.deltas
@@ -26,7 +29,8 @@ def info(store: str, as_json: bool) -> None:
         return
     click.echo(result)
     for delta, by_motif in info.get("totals", {}).items():
-        click.echo(f"\ntotals at delta {delta}")
+        click.echo(f"\n{'estimated ' * result.estimated}totals at delta {delta}")
+        by_motif = {motif: round(total) for motif, total in by_motif.items()}
         width = len(f"{max(by_motif.values()):,}")
         cells = [f"{motif} {total:>{width},}" for motif, total in by_motif.items()]
         for start in range(0, len(cells), 6):
@@ -41,42 +45,56 @@ def info(store: str, as_json: bool) -> None:
 @click.option("--min-count", type=int, default=0, metavar="N", help="Keep rows with N instances.")
 @click.option("--overall", is_flag=True, help="Ignore snapshots: one row per node.")
 @click.option("--totals", is_flag=True, help="Write the motifs' totals, not the nodes' counts.")
+@click.option("--errors", is_flag=True, help="Write the standard errors of estimates.")
+@click.option("--evidence", is_flag=True, help="Write how much a sample knows of each row.")
+@click.option(
+    "--min-evidence",
+    type=float,
+    metavar="N",
+    help="Keep estimated rows with this evidence.  [default: 10 for profiles, else 0]",
+)
 @flags.one_delta
 @flags.force
-def export(
-    store: str,
-    table: str,
-    profiles: bool,
-    positionless: bool,
-    min_count: int,
-    overall: bool,
-    totals: bool,
-    delta: str | None,
-    force: bool,
-) -> None:
+def export(store: str, table: str, force: bool, **choices: Any) -> None:
     """Write a store as a table.
 
     TABLE ends in .parquet or .csv, or is - for CSV on stdout.
     """
-    from tmpp_scale.runtime.tables import write_table
-
     result = ts.open(store)
     kind = result.info["tmpp_kind"]
     if kind == "edges":
         raise ts.TmppError(f"{store} holds edges, which have no table; run tmpp count on it")
-    if kind != "counts":
+    if kind == "counts":
+        _export_counts(result.at(choices["delta"]), table, force, choices)
+    else:
         _refuse_flags(f"a store of {kind}")
         result.export(table, force=force)
-        return
-    counts = result.at(delta)
-    counts = counts.overall() if overall else counts
-    if totals:
-        if profiles or min_count:
-            raise click.UsageError("--totals goes with neither --profiles nor --min-count")
-        write_table([counts.totals_table()], table, force)
-        return
-    view = counts.profiles if profiles else counts.select
-    view(min_count=min_count, positionless=positionless).export(table, force=force)
+
+
+def _export_counts(counts: Any, table: str, force: bool, choices: dict[str, Any]) -> None:
+    from tmpp_scale.runtime.tables import write_table
+
+    counts = counts.overall() if choices["overall"] else counts
+    rows = {key: choices[key] for key in _ROW_FLAGS if choices[key] is not None}
+    if choices["totals"]:
+        _refuse_flags("--totals", "totals", "errors", "positionless", *_VIEW_FLAGS)
+        view = counts.errors() if choices["errors"] else counts
+        write_table([view.totals_table()], table, force)
+    elif choices["profiles"]:
+        _refuse_flags("--profiles", "profiles", *_ROW_FLAGS, *_VIEW_FLAGS)
+        view = counts.profiles(**rows)
+        view.export(table, force=force)
+    else:
+        view = counts.select(**rows)
+        if choices["errors"]:
+            _refuse_flags("--errors", "errors", *_ROW_FLAGS, *_VIEW_FLAGS)
+            view = view.errors()
+        (view.evidence() if choices["evidence"] else view).export(table, force=force)
+    if counts.estimated and not (choices["errors"] or choices["evidence"]):
+        advice = "--errors writes their standard errors"
+        if view.min_evidence:
+            advice = f"rows with evidence below {view.min_evidence:g} are left out"
+        click.echo(f"These values are estimates from a sample; {advice}.", err=True)
 
 
 def _refuse_flags(subject: str, *allowed: str) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.stores import TEXT, Store
 
 TIE_RULES = ("strict", "order")
+PLAIN = dict.fromkeys(("sample", "target_error", "seed", "nodes"))
+"""The settings of a count that is neither sampled nor of a watch list."""
 
 
 @dataclass(frozen=True)
@@ -64,58 +66,122 @@ class Settings:
         }
 
 
+class Counted(NamedTuple):
+    """What counting a piece left on the shelf, and its totals [group, motif] where it has any."""
+
+    piece: Piece
+    partials: list[str]
+    keys: int
+    groups: np.ndarray
+    totals: np.ndarray
+    instances: float
+
+
+class Counting:
+    """The steps that all plans share: count pieces, and put a store around their sum."""
+
+    def __init__(
+        self, job: Job, edges: Edges, settings: Settings, task: Any = PieceCounter
+    ) -> None:
+        self.job, self.edges, self.settings = job, edges, settings
+        self.deltas = [edges.clock.whole_ticks(delta) for delta in settings.deltas]
+        self.snapshots = Snapshots.over(edges, settings.every) if settings.every else None
+        self.groups = self.snapshots.count if self.snapshots else 1
+        self._task = task(edges, job.shelf, job.budget, settings.ties == "strict", self.snapshots)
+
+    def count(self, pieces: list[Piece], label: str = "") -> list[Counted]:
+        """Count the pieces of one plan. Its partials' names start with `counts.LABEL`."""
+        items = [(f"{label}{number}", piece) for number, piece in enumerate(pieces)]
+        results = self.job.stage("Counting", self._task, items)
+        for axis in {piece.axis for piece in pieces if piece.colours}:
+            self.job.shelf.drop(f"piles.{axis}.")
+        motif_set = self.settings.motif_set
+        first_columns = np.take(motif_set.folding, DIRECTED.motif_starts)
+        motifs = np.searchsorted(motif_set.motif_starts, first_columns, "right") - 1
+        folding = np.zeros((len(COLUMNS), len(motif_set.motifs)), np.int64)
+        folding[DIRECTED.motif_starts, motifs] = 1
+        counted = []
+        for piece, result in zip(pieces, results, strict=True):
+            groups = np.array([group for group, _ in result["totals"]], np.int64)
+            sums = np.array([sums for _, sums in result["totals"]], np.uint64)
+            totals = sums.view(np.int64).reshape(-1, len(COLUMNS)) @ folding
+            counted.append(
+                Counted(
+                    piece, result["partials"], result["keys"], groups, totals, result["instances"]
+                )
+            )
+        return counted
+
+    def add_totals(self, counted: list[Counted]) -> np.ndarray:
+        """Sum the totals [group, motif] of pieces of one delta, if they fit in 64 bits."""
+        if (instances := sum(part.instances for part in counted)) >= 2.0**63 * (1 - 1e-9):
+            delta = self.settings.deltas[self.deltas.index(counted[0].piece.delta)]
+            raise TmppError(
+                f"at --delta {delta.text} there are about {instances:.3g} motif instances,"
+                " more than a 64-bit count holds (9.22e+18); use a shorter delta"
+            )
+        totals = np.zeros((self.groups, len(self.settings.motif_set.motifs)), np.int64)
+        for part in counted:
+            totals[part.groups] += part.totals
+        return totals
+
+    def new_store(self, kind: str, keys_held: int = 0, bytes_per_cell: int = 8) -> Store:
+        """Begin a store, with the names of its nodes, deltas and columns."""
+        motif_set = self.settings.motif_set
+        rows = len(self.deltas) * (self.edges.nodes + (keys_held if self.snapshots else 0))
+        store = self.job.new_store(kind, rows * len(motif_set.columns) * bytes_per_cell)
+        write_labels(self.job, store, self.edges)
+        store.put("delta", ["delta"], np.array(self.settings.to_json()["deltas"], TEXT))
+        store.put("column", ["column"], np.array(motif_set.columns, TEXT))
+        store.put("motif", ["motif"], np.array(motif_set.motifs, TEXT))
+        if self.snapshots:
+            store.put("snapshot_start", ["snapshot"], self.snapshots.starts())
+        return store
+
+    def write_sum(self, store: Store, counted: list[list[Counted]], summing: Any = Sum) -> Any:
+        """Write the nodes' counts from each delta's pieces, and return the sum that did it."""
+        partials = [[name for part in parts for name in part.partials] for parts in counted]
+        shape = self.edges.nodes, max(self.groups, 1)
+        summed = summing(self.job.shelf, store, self.settings.motif_set, partials, *shape)
+        summed.write_nodes(self.job)
+        if self.snapshots:
+            summed.write_snapshots(self.job, keys_held(counted))
+        return summed
+
+    def finish(
+        self, store: Store, summary: dict[str, Any], settings: dict[str, Any], **attrs: Any
+    ) -> Store:
+        """Seal the store, with the plan's own `settings` after those that all plans have."""
+        summary = ({"snapshots": self.groups} if self.snapshots else {}) | summary
+        attrs |= {"settings": self.settings.to_json() | settings, "summary": summary}
+        return self.job.finish(store, self.edges.attrs() | attrs)
+
+    def count_exactly(self) -> tuple[Store, np.ndarray]:
+        """Return a store with the nodes' counts, and the totals [delta, group, motif]."""
+        counted = by_axis(self.count(plan_exact(self.job, self.edges, self.deltas)), self.deltas)
+        totals = np.array([self.add_totals(parts) for parts in counted])
+        store = self.new_store("counts", keys_held(counted))
+        self.write_sum(store, counted)
+        return store, totals
+
+
+def by_axis(counted: list[Counted], axes: Sequence[Any]) -> list[list[Counted]]:
+    parts: list[list[Counted]] = [[] for _ in axes]
+    for part in counted:
+        parts[part.piece.axis].append(part)
+    return parts
+
+
+def keys_held(counted: list[list[Counted]]) -> int:
+    return sum(part.keys for parts in counted for part in parts)
+
+
 def count_edges(job: Job, edges: Edges, settings: Settings) -> Store:
     """Count exactly, and return the finished store."""
-    snapshots = Snapshots.over(edges, settings.every) if settings.every else None
-    deltas = [edges.clock.whole_ticks(delta) for delta in settings.deltas]
-    pieces = plan_exact(job, edges, deltas)
-    counter = PieceCounter(edges, job.shelf, job.budget, settings.ties == "strict", snapshots)
-    results = job.stage("Counting", counter, enumerate(pieces))
-    job.shelf.drop("piles.")
-    groups = snapshots.count if snapshots else 1
-    totals, partials = _collect(pieces, results, settings, groups)
-
-    motif_set = settings.motif_set
-    keys_held = sum(result["keys"] for result in results)
-    rows = edges.nodes + (keys_held if snapshots else 0)
-    store = job.new_store("counts", len(deltas) * rows * 8 * len(motif_set.columns))
-    write_labels(job, store, edges)
-    summing = Sum(job.shelf, store, motif_set, partials, edges.nodes, max(groups, 1))
-    summing.write_nodes(job)
-    store.put("delta", ["delta"], np.array(settings.to_json()["deltas"], TEXT))
-    store.put("column", ["column"], np.array(motif_set.columns, TEXT))
-    store.put("motif", ["motif"], np.array(motif_set.motifs, TEXT))
+    counting = Counting(job, edges, settings)
+    store, totals = counting.count_exactly()
     store.put("totals", ["delta", "motif"], totals.sum(axis=1))
-    if snapshots:
-        summing.write_snapshots(job, keys_held)
+    if counting.snapshots:
         store.put("snapshot_totals", ["delta", "snapshot", "motif"], totals)
-        store.put("snapshot_start", ["snapshot"], snapshots.starts())
-    summary: dict[str, Any] = {"snapshots": snapshots.count} if snapshots else {}
-    summary["instances"] = "; ".join(f"{total:,}" for total in totals.sum(axis=(1, 2)))
-    return job.finish(store, edges.attrs() | {"settings": settings.to_json(), "summary": summary})
-
-
-def _collect(
-    pieces: list[Piece], results: list[dict[str, Any]], settings: Settings, groups: int
-) -> tuple[np.ndarray, list[list[str]]]:
-    """Return the totals [delta, group, motif], and each delta's partials."""
-    by_column = np.zeros((len(settings.deltas), groups, len(COLUMNS)), np.uint64)
-    instances = np.zeros(len(settings.deltas))
-    partials: list[list[str]] = [[] for _ in settings.deltas]
-    for piece, result in zip(pieces, results, strict=True):
-        instances[piece.axis] += result["instances"]
-        partials[piece.axis] += result["partials"]
-        for group, sums in result["totals"]:
-            by_column[piece.axis, group] += np.array(sums, np.uint64)
-    if instances.max() >= 2.0**63 * (1 - 1e-9):
-        raise TmppError(
-            f"at --delta {settings.deltas[instances.argmax()].text} there are about"
-            f" {instances.max():.3g} motif instances, more than a 64-bit count holds (9.22e+18);"
-            " use a shorter delta"
-        )
-    motif_set = settings.motif_set
-    totals = np.zeros((*by_column.shape[:2], len(motif_set.motifs)), np.int64)
-    for first in DIRECTED.motif_starts:
-        motif = np.searchsorted(motif_set.motif_starts, motif_set.folding[first], "right") - 1
-        totals[..., motif] += by_column[..., first].view(np.int64)
-    return totals, partials
+    summary = {"instances": "; ".join(f"{total:,}" for total in totals.sum(axis=(1, 2)))}
+    return counting.finish(store, summary, PLAIN)

@@ -33,9 +33,9 @@ class PieceCounter:
     strict: bool
     snapshots: Snapshots | None
 
-    def __call__(self, item: tuple[int, Piece]) -> dict[str, Any]:
+    def __call__(self, item: tuple[str, Piece]) -> dict[str, Any]:
         """Return the partials' names, each group's column totals, and about how many instances."""
-        number, piece = item
+        label, piece = item
         names: list[str] = []
         totals: dict[int, np.ndarray] = {}
         instances, keys, waiting, size = 0.0, 0, [], 0
@@ -45,19 +45,22 @@ class PieceCounter:
             waiting.append((group, tally))
             size += tally.entries.nbytes + tally.nodes.nbytes
             if size > self.budget.task // _SHARE_OF_MEMORY:
-                names.append(self._shelve(f"counts.{number}.{len(names)}", waiting))
+                names.append(self._shelve(f"counts.{label}.{len(names)}", waiting))
                 waiting, size = [], 0
         if size:
-            names.append(self._shelve(f"counts.{number}.{len(names)}", waiting))
+            names.append(self._shelve(f"counts.{label}.{len(names)}", waiting))
         listed = [(group, sums.tolist()) for group, sums in totals.items()]
         return {"partials": names, "keys": keys, "totals": listed, "instances": instances}
 
     def _tallies(self, piece: Piece) -> Iterator[tuple[int, Tally]]:
-        ends, time, core = piece.load(self.edges, self.shelf)
+        ends, time, core = self._load(piece)
         counter = Counter(piece.delta, self.strict, self.budget)
         for group, start, stop in self._stretches(time, core):
             for tally in counter.count(ends[:stop], time[:stop], start, piece.weight):
                 yield group, tally
+
+    def _load(self, piece: Piece) -> tuple[np.ndarray, np.ndarray, int]:
+        return piece.load(self.edges, self.shelf)
 
     def _stretches(self, time: np.ndarray, core: int) -> Iterator[tuple[int, int, int]]:
         """Cut the core where snapshots begin: an instance belongs to that of its last edge."""
@@ -77,14 +80,31 @@ class PieceCounter:
         entries = tallies[0][1].entries
         if len(tallies) > 1:
             order = np.argsort(keys, kind="stable")
-            moved_by = np.cumsum(lengths)[order] - np.cumsum(lengths[order])
-            keys, lengths = keys[order], lengths[order]
+            keys, stops, lengths = keys[order], np.cumsum(lengths)[order], lengths[order]
             entries = np.concatenate([tally.entries for _, tally in tallies])
-            entries = entries[np.repeat(moved_by, lengths) + np.arange(len(entries))]
+            entries = gather_entries(entries, stops, lengths)
         self.shelf.put(f"{name}.keys", keys)
         self.shelf.put(f"{name}.starts", np.concatenate([[0], np.cumsum(lengths)]))
         self.shelf.put(f"{name}.entries", entries)
         return name
+
+
+def gather_entries(entries: np.ndarray, stops: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Join the stretches of the given lengths that end at `stops`."""
+    places = np.repeat(stops - np.cumsum(lengths), lengths)
+    places += np.arange(len(places))
+    return entries.take(places)
+
+
+def read_partial(
+    shelf: Shelf, name: str, low: int, high: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+    """Return a partial's keys from `low` up to `high`, their bounds, and all its entries."""
+    found, keys = keys_between(shelf, name, low, high)
+    if not len(keys):
+        return None
+    starts = shelf.get(f"{name}.starts")[found.start : found.stop + 1]
+    return keys, starts, shelf.get(f"{name}.entries")
 
 
 def keys_between(shelf: Shelf, name: str, low: int, high: int) -> tuple[slice, np.ndarray]:
@@ -105,8 +125,6 @@ def add_partials(
     """Add what the partials hold in a range of keys to the rows that `row_of_key` gives."""
     folding = np.array(motif_set.folding, np.uint8)
     for name in names:
-        found, found_keys = keys_between(shelf, name, *keys)
-        if len(found_keys):
-            starts = shelf.get(f"{name}.starts")[found.start : found.stop + 1]
-            entries = shelf.get(f"{name}.entries")
+        if found := read_partial(shelf, name, *keys):
+            found_keys, starts, entries = found
             add_entries(row_of_key(found_keys), starts, entries, folding, table.view(np.uint64))

@@ -17,6 +17,8 @@ from tmpp_scale.runtime.stores import Store
 from tmpp_scale.runtime.tables import write_table
 
 BLOCK_ROWS = 1 << 14
+ENOUGH_EVIDENCE = 10
+"""The evidence that an estimated row needs for a profile, unless the caller says otherwise."""
 
 
 class Rows(NamedTuple):
@@ -39,6 +41,12 @@ class CountTable(StoredResult):
         self.by_snapshot = self.settings["every"] is not None
         self.positionless = False
         self.min_count = 0
+        self.min_evidence: float = 0
+
+    @property
+    def estimated(self) -> bool:
+        """Whether the counts come from a sample."""
+        return bool(self.settings.get("sample") or self.settings.get("target_error"))
 
     @property
     def motif_set(self) -> MotifSet:
@@ -94,22 +102,23 @@ class CountTable(StoredResult):
         return pl.DataFrame({"snapshot": np.arange(len(starts)), "start": starts})
 
     def block(self, start: int, stop: int | None = None) -> Rows:
-        """Read the stored rows from `start` to `stop`, and keep those that reach `min_count`."""
+        """Read the stored rows from `start` to `stop`, and keep those that reach the minimums."""
         stop = min(start + BLOCK_ROWS if stop is None else stop, self.stored_rows)
         rows, snapshots = slice(start, stop), None
         if self.by_snapshot:
             nodes, snapshots = self.store["row_node"][rows], self.store["row_snapshot"][rows]
         else:
             nodes = np.arange(start, stop)
-        values = self.store["snapshot_counts" if self.by_snapshot else "counts"][self.axis, rows]
+        values = self._array("counts")[self.axis, rows]
         sums = values.sum(axis=1)
         # A snapshot's row is empty where only a longer delta finds instances.
         kept = sums >= max(self.min_count, self.by_snapshot)
+        if self.estimated and self.min_evidence:
+            kept &= self._array("evidence")[self.axis, rows] >= self.min_evidence
+        values = self._values(values, rows)
         if not kept.all():
             nodes, values, sums = nodes[kept], values[kept], sums[kept]
             snapshots = None if snapshots is None else snapshots[kept]
-        if self.positionless:
-            values = np.add.reduceat(values, self.motif_set.motif_starts, axis=1)
         return Rows(nodes, snapshots, values, sums)
 
     def blocks(self) -> Iterator[Rows]:
@@ -149,6 +158,15 @@ class CountTable(StoredResult):
         """Write the table as .parquet or .csv, without holding it in memory."""
         write_table(self.frames(), output, force)
 
+    def _array(self, name: str) -> Any:
+        return self.store[f"snapshot_{name}" if self.by_snapshot else name]
+
+    def _values(self, counts: np.ndarray, rows: slice) -> np.ndarray:
+        """What the table shows of some stored rows."""
+        if self.positionless:
+            return np.add.reduceat(counts, self.motif_set.motif_starts, axis=1)
+        return counts
+
     def _changed(self, **changes: Any) -> Self:
         view = copy.copy(self)
         vars(view).update(changes)
@@ -164,3 +182,9 @@ def check_min_count(min_count: int) -> int:
     if min_count < 0:
         raise TmppError(f"--min-count must not be negative, and is {min_count}")
     return min_count
+
+
+def check_seed(seed: Any) -> int:
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise TmppError(f"--seed must be a whole number from 0 up, and is {seed!r}")
+    return int(seed)

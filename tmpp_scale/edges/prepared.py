@@ -7,12 +7,13 @@ import numpy as np
 
 from tmpp_scale.edges.edges import NODE_CHUNK, Edges
 from tmpp_scale.edges.reading import EdgeInput
+from tmpp_scale.edges.stored import SURVEY_DIMS, ChunkFiles
 from tmpp_scale.options import Options, PathName, split_options
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.results import StoredResult
 from tmpp_scale.runtime.stores import Store
 
-_EDGE_CHUNK = 1 << 17
+_EDGE_CHUNK, _MARK_CHUNK = 1 << 15, 1 << 17
 _CHUNKS_PER_TASK = 8
 
 
@@ -25,23 +26,34 @@ class PreparedEdges(StoredResult):
 
 def prepare(edges: Any, output: PathName, **options: Unpack[Options]) -> PreparedEdges:
     """Read, code and sort `edges` once, into a store at `output` that serves any delta."""
+    # Counting imports this module, and should not pay for the survey's kernel.
+    from tmpp_scale.sampling.survey import take_survey
+
     read_options, run_options = split_options(options)
     source = EdgeInput(edges, read_options)
     with source.start_job(output, run_options, "prepare") as job:
         coded = source.read(job)
         store = job.new_store("edges", 0)
         write_labels(job, store, coded)
-        for name, dims in (("ends", ("edge", "end")), ("time", ("edge",)), ("marks", ("mark",))):
-            _copy(job, store, name, dims, getattr(coded, name), _EDGE_CHUNK)
+        copy_array(job, store, "marks", ("mark",), coded.marks, _MARK_CHUNK)
+        store.create("ends", {"edge": len(coded), "end": 2}, np.uint32, (_EDGE_CHUNK, 2))
+        store.create("time", {"edge": len(coded)}, np.int64, (_EDGE_CHUNK,))
+        targets = ChunkFiles.of(store, "ends"), ChunkFiles.of(store, "time")
+        survey = take_survey(job, coded, partial(_write_edges, targets))
+        for name, dims in SURVEY_DIMS.items():
+            store.put(name, dims, survey[name])
         return PreparedEdges(job.finish(store, coded.attrs()))
 
 
 def write_labels(job: Job, store: Store, edges: Edges) -> None:
     """Add the array `node`, with the user's ids."""
-    _copy(job, store, "node", ("node",), edges.labels, NODE_CHUNK)
+    copy_array(job, store, "node", ("node",), edges.labels, NODE_CHUNK)
 
 
-def _copy(job: Job, store: Store, name: str, dims: tuple[str, ...], array: Any, chunk: int) -> None:
+def copy_array(
+    job: Job, store: Store, name: str, dims: tuple[str, ...], array: Any, chunk: int
+) -> None:
+    """Add an array that may be larger than memory."""
     sizes = dict(zip(dims, array.shape, strict=True))
     store.create(name, sizes, array.dtype, (chunk, *array.shape[1:]))
     size = chunk * (_CHUNKS_PER_TASK if np.issubdtype(array.dtype, np.integer) else 1)
@@ -51,3 +63,8 @@ def _copy(job: Job, store: Store, name: str, dims: tuple[str, ...], array: Any, 
 
 def _copy_rows(store: Store, name: str, array: Any, size: int, start: int) -> None:
     store[name][start : start + size] = array[start : start + size]
+
+
+def _write_edges(targets: tuple[ChunkFiles, ...], start: int, *arrays: np.ndarray) -> None:
+    for target, array in zip(targets, arrays, strict=True):
+        target.write(start, array)

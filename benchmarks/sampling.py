@@ -1,0 +1,220 @@
+"""Error, coverage and time of sampled counts, of watch lists and of null models."""
+
+import argparse
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import polars as pl
+
+import tmpp_scale as ts
+from benchmarks import harness
+from benchmarks.workloads import COLLEGE, DAY, EMAIL, HOUR, MATH, Tiling, read_original
+from tmpp_scale.sampling.design import Windows
+
+REAL = {"CollegeMsg": COLLEGE, "email-Eu-core": EMAIL, "mathoverflow": MATH}
+CM100M = Tiling("cm1680", COLLEGE, 16, 105)
+
+
+def bursty_stream(seed: int, bursts: int, nodes: int, tail: float) -> pl.DataFrame:
+    """Conversations of Pareto-distributed length, each around one node and up to three others.
+
+    One begins every half hour on average and lasts about an hour, in seconds. A `tail` below 3
+    gives the instances in a conversation an infinite mean, but for a cap of 3,000 edges.
+    """
+    random = np.random.default_rng(seed)
+    sizes = np.minimum(2 * (random.pareto(tail, bursts) + 1), 3000).astype(int)
+    popularity = np.arange(1, nodes + 1) ** -0.8
+    casts = random.choice(nodes, (bursts, 4), p=popularity / popularity.sum())
+    burst = np.repeat(np.arange(bursts), sizes)
+    partner = np.minimum(random.geometric(random.uniform(0.4, 1, bursts)[burst]), 3)
+    outgoing = random.random(len(burst)) < random.random(bursts)[burst]
+    centre, other = casts[burst, 0], casts[burst, partner]
+    when = random.uniform(0, 1800 * bursts, bursts)[burst] + random.exponential(1200, len(burst))
+    ends = np.where(outgoing, [centre, other], [other, centre])
+    return pl.DataFrame({"source": ends[0], "target": ends[1], "time": when.astype(np.int64)})
+
+
+def values(table: Any) -> np.ndarray:
+    return np.concatenate([rows.values for rows in table.blocks()])
+
+
+def row_keys(table: Any) -> np.ndarray:
+    """A number for each row, which rises as the rows do."""
+    return np.concatenate(
+        [r.nodes << 20 | (0 if r.snapshots is None else r.snapshots) for r in table.blocks()]
+    )
+
+
+def coverage(exact: ts.Counts, samples: Iterable[ts.Counts]) -> dict[str, float]:
+    """How often estimate ± 1.96 errors holds a true value above 0. A true 0 is always held.
+
+    `weighted` is `profiled` with each column counting as much as it does in its row's profile.
+    """
+    found: dict[str, list] = {"totals": [], "profiled": [], "weighted": [], "others": []}
+    all_values, all_keys = values(exact), row_keys(exact)
+    for sample in samples:
+        totals, estimates, errors = (
+            table.totals_table().drop("snapshot", strict=False).to_numpy()
+            for table in (exact, sample, sample.errors())
+        )
+        found["totals"].append((abs(estimates - totals) <= 1.96 * errors)[totals > 0])
+        keys = row_keys(sample)
+        truth = all_values[all_keys.searchsorted(keys)]
+        held = abs(values(sample) - truth) <= 1.96 * values(sample.errors())
+        profiled = np.isin(keys, row_keys(sample.profiles()))
+        found["profiled"].append(held[profiled][truth[profiled] > 0])
+        found["weighted"].append((held[profiled] * shares(truth[profiled])).sum(axis=1))
+        found["others"].append(held[~profiled][truth[~profiled] > 0])
+    joined = {name: np.concatenate(parts) for name, parts in found.items()}
+    means = {name: held.mean() if len(held) else np.nan for name, held in joined.items()}
+    return means | {"profiles": len(joined["weighted"]) / len(found["weighted"])}
+
+
+def shares(counts: np.ndarray) -> np.ndarray:
+    return counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1e-300)
+
+
+def total_variation(truth: np.ndarray, estimates: np.ndarray) -> np.ndarray:
+    """The distance between profiles, along the last axis. No estimate at all is 1 away."""
+    return 1 - np.minimum(shares(truth), shares(estimates)).sum(axis=-1)
+
+
+def distances(exact: ts.Counts, sample: ts.Counts, scale: float = 1) -> dict[str, float]:
+    """The totals' relative error and total variation, and the latter for the busiest 1%."""
+    totals, estimates = exact.totals().ravel(), sample.totals().ravel() * scale
+    truth = values(exact)
+    busiest = np.argsort(-truth.sum(axis=1))[: -(-len(truth) // 100)]
+    ids = exact.node_ids(np.sort(busiest)).to_frame()
+    found = ids.join(sample.to_polars(), "node", "left", maintain_order="left").fill_null(0)
+    by_node = total_variation(truth[np.sort(busiest)], found.drop("node").to_numpy())
+    return {
+        "relative": abs(estimates - totals).sum() / totals.sum(),
+        "variation": float(total_variation(totals, estimates)),
+        "busiest": float(np.median(by_node)),
+    }
+
+
+def sample_edges(edges: pl.DataFrame, delta: int, rate: float, seed: int) -> ts.Counts:
+    """Count a uniform sample of the edges. The counts have yet to be divided by rate cubed."""
+    return ts.count(edges.filter(np.random.default_rng(seed).random(len(edges)) < rate), delta)
+
+
+def sample_uniformly(edges: Any, delta: int, rate: float, seed: int) -> ts.Counts:
+    """Our windows, strata and errors, but with one chance for all, so strata are spans of time."""
+
+    def chances(windows: Windows, rate: float) -> np.ndarray:
+        return np.full(len(windows.cost), min(1, rate / windows.cost.sum()))
+
+    with patch.object(Windows, "chances", chances):
+        return ts.count(edges, delta, sample=rate, seed=seed)
+
+
+def compare(
+    edges: pl.DataFrame, prepared: Any, delta: int, rate: float, seeds: int
+) -> pl.DataFrame:
+    """Run the three samplers at the work that ours takes for `rate`, and average over seeds."""
+    exact, rows, work = ts.count(prepared, delta), [], rate
+    samplers: dict[str, Callable[[int], ts.Counts]] = {
+        "ours": lambda seed: ts.count(prepared, delta, sample=rate, seed=seed),
+        "uniform windows": lambda seed: sample_uniformly(prepared, delta, work, seed),
+        "edges": lambda seed: sample_edges(edges, delta, work, seed),
+    }
+    for name, sampler in samplers.items():
+        for seed in range(seeds):
+            start = time.perf_counter()
+            sample = sampler(seed)
+            row = {"sampler": name, "seconds": time.perf_counter() - start, "work": work}
+            if sample.estimated:
+                held = abs(sample.totals() - exact.totals()) <= 1.96 * sample.errors().totals()
+                row |= {"work": sample.info["sampling"][0]["work"], "coverage": held.mean()}
+            rows.append(row | distances(exact, sample, 1 if sample.estimated else work**-3))
+        if name == "ours":
+            work = float(np.mean([row["work"] for row in rows]))
+    return pl.DataFrame(rows).group_by("sampler", maintain_order=True).mean()
+
+
+def prepared(flags: argparse.Namespace, name: str, edges: Callable[[], Any]) -> Path:
+    path = flags.work / f"{name}.edges"
+    if not path.exists():
+        ts.prepare(edges(), path)
+    return path
+
+
+def long_streams(flags: argparse.Namespace) -> Iterator[tuple[str, Path, tuple[int, ...]]]:
+    data = flags.shared / "data"
+    for name, file in {**REAL, "askubuntu": "sx-askubuntu-a2q.txt.gz"}.items():
+        if name != "CollegeMsg":
+            yield name, prepared(flags, name, lambda file=file: data / file), (HOUR, DAY)
+    for name, file in (("calls", "call-Reality.txt"), ("slashdot", "13_slashdot_reply.txt")):
+        yield name, prepared(flags, name, lambda file=file: data / file), (HOUR,)
+    for tiling in (Tiling("cm60", COLLEGE, 2, 30), Tiling("eu5", EMAIL, 1, 5)):
+        edges = tiling.edges(flags.shared)
+        yield tiling.name, prepared(flags, tiling.name, edges.collect), (HOUR, DAY)
+    for tail in (1.5, 2, 3):
+        made = prepared(flags, f"bursts{tail}", lambda t=tail: bursty_stream(7, 200_000, 2000, t))
+        yield f"bursts, tail {tail}", made, (HOUR,)
+
+
+def intervals(flags: argparse.Namespace) -> None:
+    columns = ["totals", "profiled", "weighted", "others"]
+    table = harness.Table("Coverage", ["stream", "delta", "rate", *columns, "profiles"])
+    for name, edges, deltas in long_streams(flags):
+        for delta in deltas:
+            exact = ts.count(edges, delta)
+            for rate in (0.1, 0.3):
+                seeds = range(flags.seeds)
+                held = coverage(exact, (ts.count(edges, delta, sample=rate, seed=n) for n in seeds))
+                cells = [f"{held[column]:.1%}" for column in columns]
+                table.row(name, delta, rate, *cells, f"{held['profiles']:.0f}")
+
+
+def samplers(flags: argparse.Namespace) -> None:
+    measures = ["work", "relative", "variation", "busiest"]
+    table = harness.Table("Samplers at equal work", ["file", "delta", "sampler", *measures])
+    for name, file in REAL.items():
+        edges = read_original(flags.shared / "data" / file)
+        store = prepared(flags, name, lambda edges=edges: edges)
+        for delta in (HOUR, DAY):
+            for row in compare(edges, store, delta, 0.1, flags.seeds).iter_rows(named=True):
+                table.row(name, delta, row["sampler"], *(f"{row[m]:.3f}" for m in measures))
+
+
+def speed(flags: argparse.Namespace) -> None:
+    edges = prepared(flags, CM100M.name, lambda: CM100M.file(flags, ".parquet"))
+    columns = ["delta", "exact", "rate 0.1", "command", "from Python", "totals", "busiest 1%"]
+    table = harness.Table("100M prepared edges", columns)
+    outputs = flags.work / "exact.zarr", flags.work / "sampled.zarr"
+    for delta in (HOUR, DAY):
+        count = ("count", edges, "--delta", delta, "--force", "-o")
+        exact = harness.tmpp(*count, outputs[0])
+        sampled = harness.tmpp(*count, outputs[1], "--sample", 0.1, repeat=3)
+        calls = [
+            harness.call(lambda rate=rate, delta=delta: ts.count(edges, delta, sample=rate), repeat)
+            for rate, repeat in ((0.1, 3), (None, 1))
+        ]
+        found = distances(*map(ts.open, outputs))
+        table.row(
+            *(delta, exact, sampled, harness.versus(exact.seconds / sampled.seconds, 5)),
+            f"{calls[1]:.2f} s / {calls[0]:.2f} s = {harness.versus(calls[1] / calls[0], 5)}",
+            *(f"{found[name]:.4f}" for name in ("variation", "busiest")),
+        )
+
+
+PARTS = {part.__name__: part for part in (intervals, samplers, speed)}
+
+
+def main(flags: argparse.Namespace) -> None:
+    flags.seeds = getattr(flags, "seeds", 30)
+    for name in getattr(flags, "only", None) or PARTS:
+        PARTS[name](flags)
+
+
+if __name__ == "__main__":
+    parser = harness.parser(__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, help="the tables to make")
+    parser.add_argument("--seeds", type=int, default=30, help="samples for each figure")
+    main(parser.parse_args())

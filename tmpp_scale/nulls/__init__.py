@@ -1,0 +1,1 @@
+"""Test counts against null models."""

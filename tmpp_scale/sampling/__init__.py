@@ -1,0 +1,1 @@
+"""Estimate counts from a sample of time windows, with standard errors."""

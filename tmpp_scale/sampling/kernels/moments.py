@@ -1,0 +1,61 @@
+"""Turn the counts of drawn windows into estimates and their variances.
+
+A stratum that gives n windows, each of weight w, adds w Σy to an estimate, and
+w (w - 1) (n Σy² - (Σy)²) / (n - 1) to its variance. Both are unbiased.
+"""
+
+import numpy as np
+
+from tmpp_scale.runtime.jit import kernel
+
+Strata = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""Each window's stratum, and each stratum's weight and number of draws."""
+
+
+@kernel
+def add_moments(
+    table: np.ndarray,
+    rows: np.ndarray,
+    windows: np.ndarray,
+    strata: Strata,
+    sums: np.ndarray,
+    moments: tuple[np.ndarray, np.ndarray, np.ndarray],
+) -> None:
+    """Fill the estimates, variances and clumps of the rows that `table` has counts of.
+
+    Line i of `table` is what the window `windows[i]` holds of the row `rows[i]`; lines are sorted
+    by both, and `sums` gets their sums. A clump is the weighted count of the window in which an
+    instance that was not seen probably lies.
+    """
+    stratum_of, weights, draws = strata
+    estimates, variances, clumps = moments
+    width = table.shape[1]
+    first, second = np.zeros(width), np.zeros(width)
+    estimate, variance = np.zeros(width), np.zeros(width)
+    unseen, squares = np.zeros(width), np.zeros(width)
+    for line in range(len(table)):
+        total = 0
+        for column in range(width):
+            count = table[line, column]
+            total += count
+            first[column] += np.float64(count)
+            second[column] += np.float64(count) * np.float64(count)
+        sums[line] = total
+        row, stratum = rows[line], stratum_of[windows[line]]
+        ends_row = line + 1 == len(table) or rows[line + 1] != row
+        if ends_row or stratum_of[windows[line + 1]] != stratum:
+            w, n = weights[stratum], draws[stratum]
+            spread = w * (w - 1) / max(n - 1, 1)
+            for column in range(width):
+                estimate[column] += w * first[column]
+                variance[column] += spread * (n * second[column] - first[column] * first[column])
+            for column in range(width):
+                unseen[column] += (w - 1) * first[column]
+                squares[column] += w * (w - 1) * second[column]
+                first[column] = second[column] = 0
+        if ends_row:
+            for column in range(width):
+                estimates[row, column], variances[row, column] = estimate[column], variance[column]
+                clumps[row, column] = squares[column] / max(unseen[column], 1e-300)
+            for column in range(width):
+                estimate[column] = variance[column] = unseen[column] = squares[column] = 0
