@@ -15,6 +15,7 @@ from benchmarks.harness import Table, versus
 from benchmarks.workloads import MATH, WEEK, cached
 
 SCENARIOS = {"scenario1": 5, "scenario2": 3}
+NODES_PER_RUN = 110_000
 VARIANTS = [(False, "euclidean"), (True, "euclidean"), (False, "hellinger")]
 
 
@@ -87,14 +88,21 @@ def ward(flags: argparse.Namespace) -> None:
 
 
 def network(flags: argparse.Namespace, millions: int) -> Path:
-    """Count the demo model once, on enough nodes that so many million have a profile."""
+    """Count short runs of the demo model, one after another and each on nodes of its own."""
+
+    def runs() -> pl.DataFrame:
+        return pl.concat(
+            ts.simulate(seed=run, nodes=NODES_PER_RUN, duration=50).with_columns(
+                pl.col("source", "target") + run * NODES_PER_RUN, pl.col("time") + run * 100
+            )
+            for run in range(10 * millions)
+        )
+
     store = flags.work / f"demo{millions}m.zarr"
     if not store.exists():
-        edges = cached(
-            store.with_suffix(".parquet"),
-            lambda: ts.simulate(nodes=millions * 1_100_000, duration=50),
+        harness.tmpp(
+            "count", cached(store.with_suffix(".parquet"), runs), "--delta", 25, "-o", store
         )
-        harness.tmpp("count", edges, "--delta", 25, "-o", store)
     return store
 
 
@@ -121,7 +129,7 @@ def scale(flags: argparse.Namespace) -> None:
                 name += (
                     f" ({pl.scan_parquet(clusters).select(pl.len()).collect().item():,} profiles)"
                 )
-            table.row(f"{millions * 1_100_000:,}", name, run)
+            table.row(f"{10 * millions * NODES_PER_RUN:,}", name, run)
 
 
 def simulate(flags: argparse.Namespace) -> None:

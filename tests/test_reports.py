@@ -92,6 +92,8 @@ def test_a_payments_file_leads_to_an_odd_account_and_its_events(tmp_path):
         ({"delta": 3, "undirected": True}, {"positionless": True}, "positionless"),
         ({"delta": [3, 9], "every": 100}, {"k": 2, "method": "summary"}, "Instances by snapshot"),
         ({"delta": [3, 9]}, {"delta": 9, "positionless": True, "k": 1}, "delta = 9"),
+        ({"delta": 3, "sample": 0.9}, {"k": 2}, "estimates"),
+        ({"delta": 3, "nodes": [1, 2, 3, 14, 15]}, {"k": 2}, "watch list"),
     ],
     ids=str,
 )

@@ -48,7 +48,7 @@ def key(undirected: bool = False) -> Figure:
 def overview(clusters: "Clusters") -> Figure:
     """Draw each cluster's main position, for up to 30 clusters. The member is the coloured node."""
     main = clusters.describe().head(_MOST_IN_OVERVIEW)
-    width, height, inches = 1.4, 1.85, 1.35
+    width, height, inches = 1.4, 1.92, 1.35
     figure, axes = canvas(
         min(len(main), _PER_ROW) * width, -(-len(main) // _PER_ROW) * height, inches
     )
@@ -56,10 +56,12 @@ def overview(clusters: "Clusters") -> Figure:
     for number, _, position, share, meaning in main.rows():
         x, y = (number % _PER_ROW + 0.5) * width, number // _PER_ROW * height
         centred: dict[str, Any] = {"ha": "center", "va": "top"}
-        axes.text(x, y + 0.06, clusters.title(number), size=9.5, weight="bold", **centred)
-        axes.text(x, y + 1.15, f"{position}, {share:.0%}", size=9.5, **centred)
-        axes.text(x, y + 1.31, fill(meaning, 28), size=8.5, color=MUTED, **centred)
-        drawings.append((position, complex(x - 0.5, y + 0.16)))
+        name, size = clusters.title(number).split(": ")
+        axes.text(x, y + 0.06, name, size=9.5, weight="bold", **centred)
+        axes.text(x, y + 0.19, size, size=8.5, **centred)
+        axes.text(x, y + 1.28, f"{position}, {share:.0%}", size=9.5, **centred)
+        axes.text(x, y + 1.43, fill(meaning, 28), size=8.5, color=MUTED, **centred)
+        drawings.append((position, complex(x - 0.5, y + 0.26)))
         colours.append(group_colour(number))
     _draw(axes, drawings, inches, colours)
     return figure

@@ -14,7 +14,7 @@ from tmpp_scale.profiles.passes import keys
 if TYPE_CHECKING:
     from tmpp_scale.profiles.clusters import Clusters
 
-_MOST_NAMED, _TRUNCATED = 80, 50
+MOST_NAMED, _TRUNCATED = 80, 50
 
 
 @styled
@@ -25,7 +25,7 @@ def dendrogram(clusters: "Clusters", branches: int | None = None) -> Figure:
     several members shows their number in brackets.
     """
     linkage, leaves = clusters.linkage, len(clusters.linkage) + 1
-    usual = leaves if leaves <= _MOST_NAMED else max(_TRUNCATED, min(clusters.k, _MOST_NAMED))
+    usual = leaves if leaves <= MOST_NAMED else max(_TRUNCATED, min(clusters.k, MOST_NAMED))
     shown = trees.top_branches(linkage, max(1, min(branches or usual, leaves)))
     cluster = trees.cut(linkage, clusters.k)
     tops = {branch: (float(x), 0.0) for x, branch in enumerate(shown)}

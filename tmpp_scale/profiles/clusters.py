@@ -135,14 +135,16 @@ class Clusters:
         kind = "positionless profiles" if profiles.positionless else "profiles"
         owners = "node and snapshot" if profiles.by_snapshot else "node"
         how = "exact" if self.exact else f"run on a summary of {len(self.leaves.sizes):,} groups"
-        left_out = profiles.stored_rows - count
-        return (
+        said = (
             f"{count:,} {kind}, one per {owners}, in {self.k:,} cluster{'s' * (self.k > 1)}"
             f" (suggested: {self.suggested_k}). Ward's method with {self.metric.title()}"
             f" distance, {how}."
-            + f" Left out, with fewer than {profiles.min_count:,} instances: {left_out:,}."
-            * bool(left_out)
         )
+        if left_out := profiles.stored_rows - count:
+            why = f"under {profiles.min_count:,}" if profiles.min_count > 1 else "no"
+            evidence = " or too little evidence" * profiles.estimated
+            said += f" Left out: {left_out:,} with {why} instances{evidence}."
+        return said
 
     def __repr__(self) -> str:
         lines = [self.method(), *caveats(self.profiles), "cluster        size  main position"]

@@ -76,6 +76,11 @@ def reserve(budget: Budget, size: float, reason: str) -> None:
 
 def no_rows(table: CountTable) -> TmppError:
     """Say why a table is empty."""
+    if table.estimated:
+        return TooFewRows(
+            "no node has enough instances and evidence in this sample; count with a larger"
+            " --sample, or lower --min-count or --min-evidence"
+        )
     if not table.store.attrs["input"]["edges"] or (
         "totals" in table.store and not table.store["totals"][table.axis].any()
     ):
@@ -84,7 +89,7 @@ def no_rows(table: CountTable) -> TmppError:
         )
     if table.min_count > 1:
         return TooFewRows(f"no node is in {table.min_count:,} instances or more; lower --min-count")
-    return TmppError("no node has a profile: none is in an instance, or has enough evidence")
+    return TmppError("no node that was counted is in an instance, so none has a profile")
 
 
 def take(rows: Rows, chosen: np.ndarray) -> Rows:

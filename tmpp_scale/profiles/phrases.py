@@ -65,14 +65,10 @@ def phrase(column: str) -> str:
     return f"{_kind(edges, node)}: {_in_order(clauses)}"
 
 
-def is_estimate(table: CountTable) -> bool:
-    return bool(table.settings.get("sample") or table.settings.get("target_error"))
-
-
 def caveats(table: CountTable) -> list[str]:
     """What a reader must know about counts before trusting what is found in them."""
     found = []
-    if is_estimate(table):
+    if table.estimated:
         found.append(
             "The counts are estimates from a sample; nodes with too little evidence are left out."
         )

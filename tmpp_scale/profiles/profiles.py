@@ -10,7 +10,7 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.options import RunOptions
 from tmpp_scale.profiles.distances import check_metric
 from tmpp_scale.profiles.lookup import find_node
-from tmpp_scale.profiles.phrases import find_column, is_estimate, phrase
+from tmpp_scale.profiles.phrases import find_column, phrase
 
 if TYPE_CHECKING:
     from tmpp_scale.profiles.clusters import Clusters
@@ -115,7 +115,7 @@ class Profiles(CountTable):
         if not len(rows.nodes):
             why = (
                 "has too little evidence in the sample"
-                if is_estimate(self)
+                if self.estimated
                 else "is in no motif instance"
             )
             raise TmppError(

@@ -80,10 +80,11 @@ def _kinds(clusters: Clusters) -> Iterator[Block]:
         + " The member is the coloured node." * (not counts.positionless),
     )
     if len(clusters.linkage):
+        truncated = not clusters.exact or len(clusters.linkage) >= trees.MOST_NAMED
         yield Picture(
             trees.dendrogram(clusters),
             "The higher two branches join, the more they differ."
-            " A number in brackets is that of the nodes in a branch.",
+            + " Brackets give the number of nodes in a branch." * truncated,
         )
     yield clusters.method()
 
