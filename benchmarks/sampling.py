@@ -3,6 +3,7 @@
 import argparse
 import time
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -12,7 +13,7 @@ import polars as pl
 
 import tmpp_scale as ts
 from benchmarks import harness
-from benchmarks.workloads import COLLEGE, DAY, EMAIL, HOUR, MATH, Tiling, read_original
+from benchmarks.workloads import CM160, COLLEGE, DAY, EMAIL, HOUR, MATH, MO20, Tiling, read_original
 from tmpp_scale.sampling.design import Windows
 
 REAL = {"CollegeMsg": COLLEGE, "email-Eu-core": EMAIL, "mathoverflow": MATH}
@@ -204,7 +205,40 @@ def speed(flags: argparse.Namespace) -> None:
         )
 
 
-PARTS = {part.__name__: part for part in (intervals, samplers, speed)}
+def watching(flags: argparse.Namespace) -> None:
+    table = harness.Table("Watch lists, delta 1 day", ["stream", "all nodes", "10", "1,000"])
+    for tiling in (CM160, MO20):
+        edges = prepared(flags, tiling.name, lambda tiling=tiling: tiling.file(flags))
+        ids = ts.open(edges).store.labels("node")
+        lists = [None, *(ids.sample(size, seed=0) for size in (10, 1000))]
+        calls = (partial(ts.count, edges, DAY, nodes=nodes) for nodes in lists)
+        table.row(tiling.name, *(f"{harness.call(call, 2):.2f} s" for call in calls))
+
+
+def nulls(flags: argparse.Namespace) -> None:
+    """The baseline is what one writes without the command: shuffle a frame, count, and stack."""
+    columns = ["stream", "replicates", "null", "significance", "by hand", "ratio"]
+    table = harness.Table("Null models, delta 1 hour", columns)
+    streams = {name: read_original(flags.shared / "data" / REAL[name]) for name in REAL}
+    streams[CM160.name] = CM160.edges(flags.shared).collect()
+    for name, edges in streams.items():
+        replicates = 9 if name == CM160.name else 49
+        for null, column in (("times", "time"), ("targets", "target")):
+            test = partial(ts.significance, edges, HOUR, null=null, replicates=replicates)
+            ours = harness.call(test, 1)
+            by_hand = harness.call(partial(_by_hand, edges, column, replicates), 1)
+            times = f"{ours:.2f} s", f"{by_hand:.2f} s", harness.versus(by_hand / ours, 2)
+            table.row(name, replicates, null, *times)
+
+
+def _by_hand(edges: pl.DataFrame, column: str, replicates: int) -> Any:
+    observed = values(ts.count(edges, HOUR))
+    shuffled = (edges.with_columns(pl.col(column).shuffle(seed)) for seed in range(replicates))
+    null = np.array([values(ts.count(stream, HOUR)) for stream in shuffled])
+    return null.mean(axis=0), null.std(axis=0), (null >= observed).sum(axis=0)
+
+
+PARTS = {part.__name__: part for part in (intervals, samplers, speed, watching, nulls)}
 
 
 def main(flags: argparse.Namespace) -> None:

@@ -7,20 +7,25 @@ import click
 import tmpp_scale as ts
 from tmpp_scale.cli import flags
 
-
-@click.command()
-@flags.edges
-@click.option(
+_deltas = click.option(
     "--delta",
     metavar="D",
     required=True,
     multiple=True,
     help="The longest time from an instance's first edge to its last, as 3600 or 7d. Repeatable.",
 )
+_undirected = click.option(
+    "--undirected", is_flag=True, help="Ignore direction, which leaves 13 columns."
+)
+
+
+@click.command()
+@flags.edges
+@_deltas
 @flags.output("OUT.zarr", "The store to write.")
 @flags.ties
 @click.option("--every", metavar="LENGTH", help="Also count per snapshot of this length.")
-@click.option("--undirected", is_flag=True, help="Ignore direction, which leaves 13 columns.")
+@_undirected
 @click.option("--sample", type=float, metavar="RATE", help="Estimate, with this share of the work.")
 @click.option(
     "--target-error", type=float, metavar="E", help="Sample until the totals are within E, as 0.05."
@@ -47,4 +52,29 @@ def prepare(**arguments: Any) -> None:
     click.echo(ts.prepare(**arguments), err=True)
 
 
-COMMANDS = (count, prepare)
+@click.command()
+@flags.edges
+@_deltas
+@flags.output("OUT.zarr", "The store to write.")
+@click.option(
+    "--null",
+    type=click.Choice(["times", "targets"]),
+    default="times",
+    show_default=True,
+    help="What the edges swap at random.",
+)
+@click.option("--replicates", default=99, show_default=True, metavar="N", help="Shuffles to count.")
+@click.option("--seed", default=0, show_default=True, metavar="N", help="Decides the shuffles.")
+@flags.ties
+@_undirected
+@flags.reading
+@flags.running
+def significance(**arguments: Any) -> None:
+    """Compare motif counts with those of shuffled edges.
+
+    See the result with tmpp report, or write it with tmpp export.
+    """
+    click.echo(ts.significance(**arguments), err=True)
+
+
+COMMANDS = (count, prepare, significance)

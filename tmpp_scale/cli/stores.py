@@ -53,6 +53,12 @@ def info(store: str, as_json: bool) -> None:
     metavar="N",
     help="Keep estimated rows with this evidence.  [default: 10 for profiles, else 0]",
 )
+@click.option(
+    "--statistic",
+    metavar="NAME",
+    default="z",
+    help="Of a significance test: z, p, p_more, p_less, observed, mean or sd.  [default: z]",
+)
 @flags.one_delta
 @flags.force
 def export(store: str, table: str, force: bool, **choices: Any) -> None:
@@ -66,6 +72,8 @@ def export(store: str, table: str, force: bool, **choices: Any) -> None:
         raise ts.TmppError(f"{store} holds edges, which have no table; run tmpp count on it")
     if kind == "counts":
         _export_counts(result.at(choices["delta"]), table, force, choices)
+    elif kind == "significance":
+        _export_significance(result.at(choices["delta"]), table, force, choices)
     else:
         _refuse_flags(f"a store of {kind}")
         result.export(table, force=force)
@@ -85,6 +93,7 @@ def _export_counts(counts: Any, table: str, force: bool, choices: dict[str, Any]
         view = counts.profiles(**rows)
         view.export(table, force=force)
     else:
+        _refuse_flags("counts", "errors", "evidence", *_ROW_FLAGS, *_VIEW_FLAGS)
         view = counts.select(**rows)
         if choices["errors"]:
             _refuse_flags("--errors", "errors", *_ROW_FLAGS, *_VIEW_FLAGS)
@@ -95,6 +104,18 @@ def _export_counts(counts: Any, table: str, force: bool, choices: dict[str, Any]
         if view.min_evidence:
             advice = f"rows with evidence below {view.min_evidence:g} are left out"
         click.echo(f"These values are estimates from a sample; {advice}.", err=True)
+
+
+def _export_significance(result: Any, table: str, force: bool, choices: dict[str, Any]) -> None:
+    from tmpp_scale.runtime.tables import write_table
+
+    if choices["totals"]:
+        _refuse_flags("the --totals of a significance test", "totals", "delta")
+        write_table([result.totals_table()], table, force)
+    else:
+        _refuse_flags("a significance test", "statistic", "min_count", "delta")
+        view = result.select(choices["statistic"], min_count=choices["min_count"])
+        view.export(table, force=force)
 
 
 def _refuse_flags(subject: str, *allowed: str) -> None:

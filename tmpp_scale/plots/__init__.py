@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from tmpp_scale.plots.heatmaps import profile as profile
     from tmpp_scale.plots.heatmaps import shares as shares
     from tmpp_scale.plots.heatmaps import totals as totals
+    from tmpp_scale.plots.significance import against_chance as against_chance
+    from tmpp_scale.plots.significance import z_scores as z_scores
     from tmpp_scale.plots.timelines import timeline as timeline
     from tmpp_scale.plots.trees import dendrogram as dendrogram
 
@@ -22,6 +24,8 @@ _MODULE_OF = {
     "timeline": "timelines",
     "dendrogram": "trees",
     "shares": "heatmaps",
+    "against_chance": "significance",
+    "z_scores": "significance",
     "totals": "heatmaps",
 }
 

@@ -1,9 +1,9 @@
 """Standard errors that allow for the bursts which a sample has missed.
 
 Instances come in clumps. The textbook variance knows only the clumps that were drawn, so it is
-smallest just where a large one was missed. Two things are added to it: one more clump like those
-of the count itself, and a part of the clump that a row of this size may hide. The latter is learnt
-from all rows: how large are the clumps of the rows that would look this size without them?
+smallest just where a large one was missed. It is widened twice: for how few strata it rests on, as
+Student's t would, and by a part of the clump that a row of this size may hide. That is learnt from
+all rows: how large are the clumps of the rows that would look this size without them?
 """
 
 from typing import NamedTuple
@@ -18,7 +18,7 @@ Z95 = 1.96
 SIZE_CLASSES = 128
 """Rows are pooled by the binary logarithm of their size."""
 # Chosen so that 95% intervals hold on the streams of benchmarks/sampling.py.
-_HIDDEN_SHARE, _ANY_COLUMN = 0.02, 0.01
+_PEAKS, _HIDDEN_SHARE, _ANY_COLUMN, _STRAY_SHARE = 2, 0.02, 0.0025, 0.05
 
 
 class Moments(NamedTuple):
@@ -26,7 +26,7 @@ class Moments(NamedTuple):
 
     estimates: np.ndarray
     variances: np.ndarray
-    clumps: np.ndarray
+    peaks: np.ndarray
 
     @classmethod
     def zeros(cls, rows: int, columns: int) -> "Moments":
@@ -38,14 +38,14 @@ class Moments(NamedTuple):
         """Take whole rows, as `add_moments` does, and return the sum of each line."""
         sums = np.empty(len(table))
         add_moments(
-            table, rows, windows, strata, sums, (self.estimates, self.variances, self.clumps)
+            table, rows, windows, strata, sums, (self.estimates, self.variances, self.peaks)
         )
         return sums
 
     @property
     def seen_variances(self) -> np.ndarray:
         """All that the counts themselves say of their variance."""
-        return np.maximum(self.variances, 0) + self.clumps**2
+        return self.variances + _PEAKS * self.peaks
 
 
 def strata_of(draw: Draw) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -89,7 +89,9 @@ def standard_errors(
     # A hidden clump is probably like the rest of its row, if the row is known well enough to say.
     known = evidence >= ENOUGH_EVIDENCE
     scale = _HIDDEN_SHARE * hidden**2
-    floor = scale * np.where(known, _ANY_COLUMN, 1) + draw.unseen_per_draw**2
+    # In any column, a few instances may lie in windows that were not drawn.
+    strays = draw.unseen_per_draw * (draw.unseen_per_draw + _STRAY_SHARE * hidden)
+    floor = scale * np.where(known, _ANY_COLUMN, 1) + strays
     errors = estimates * (known * scale / sums)[:, None]
     errors += variances
     errors += floor[:, None]

@@ -21,18 +21,18 @@ def add_moments(
     sums: np.ndarray,
     moments: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> None:
-    """Fill the estimates, variances and clumps of the rows that `table` has counts of.
+    """Fill the estimates, variances and peaks of the rows that `table` has counts of.
 
     Line i of `table` is what the window `windows[i]` holds of the row `rows[i]`; lines are sorted
-    by both, and `sums` gets their sums. A clump is the weighted count of the window in which an
-    instance that was not seen probably lies.
+    by both, and `sums` gets their sums. A peak is the variance of a typical stratum among those
+    that matter: their mean, weighted by themselves.
     """
     stratum_of, weights, draws = strata
-    estimates, variances, clumps = moments
+    estimates, variances, peaks = moments
     width = table.shape[1]
     first, second = np.zeros(width), np.zeros(width)
     estimate, variance = np.zeros(width), np.zeros(width)
-    unseen, squares = np.zeros(width), np.zeros(width)
+    squares = np.zeros(width)
     for line in range(len(table)):
         total = 0
         for column in range(width):
@@ -47,15 +47,15 @@ def add_moments(
             w, n = weights[stratum], draws[stratum]
             spread = w * (w - 1) / max(n - 1, 1)
             for column in range(width):
+                own = spread * max(n * second[column] - first[column] * first[column], 0.0)
                 estimate[column] += w * first[column]
-                variance[column] += spread * (n * second[column] - first[column] * first[column])
+                variance[column] += own
+                squares[column] += own * own
             for column in range(width):
-                unseen[column] += (w - 1) * first[column]
-                squares[column] += w * (w - 1) * second[column]
                 first[column] = second[column] = 0
         if ends_row:
             for column in range(width):
                 estimates[row, column], variances[row, column] = estimate[column], variance[column]
-                clumps[row, column] = squares[column] / max(unseen[column], 1e-300)
+                peaks[row, column] = squares[column] / max(variance[column], 1e-300)
             for column in range(width):
-                estimate[column] = variance[column] = unseen[column] = squares[column] = 0
+                estimate[column] = variance[column] = squares[column] = 0
