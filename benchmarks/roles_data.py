@@ -1,0 +1,58 @@
+"""The public data sets of the role benchmarks, and how each is cut into snapshots."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+import tmpp_scale as ts
+
+DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Network:
+    name: str
+    file: str
+    every: int
+    separator: str = " "
+    time_column: int = 2
+    skipped_lines: int = 0
+    times: tuple[float, float] = (0, float("inf"))
+
+    def edges(self, shared: Path) -> pl.DataFrame:
+        table = pl.read_csv(
+            shared / "data" / self.file,
+            separator=self.separator,
+            has_header=False,
+            skip_lines=self.skipped_lines,
+        )
+        edges = table.select(source=pl.nth(0), target=pl.nth(1), time=pl.nth(self.time_column))
+        return edges.filter(pl.col("time").is_between(*self.times, closed="left"))
+
+    def features(self, shared: Path, kind: str = "engineered", **options) -> ts.Features:
+        return ts.features(self.edges(shared), self.every, kind=kind, **options)
+
+
+# Facebook's times are hours.
+FACEBOOK = Network("Facebook, monthly", "facebook-wall.csv.gz", 730, ",")
+MATH = Network("MathOverflow", "sx-mathoverflow.txt.gz", 91 * DAY)
+ENRON = Network("Enron", "ia-enron-employees.txt", 91 * DAY, time_column=3)
+REALITY = Network("Reality", "ia-reality-call.txt", 7 * DAY, skipped_lines=1)
+# One row of Slashdot lies decades before the rest.
+SLASHDOT = Network("Slashdot", "13_slashdot_reply.txt", 30 * DAY, times=(1, float("inf")))
+SIX = (
+    FACEBOOK,
+    Network("Facebook, weekly", FACEBOOK.file, 168, ","),
+    # The log has a gap of nine months after this.
+    Network("email-Eu-core", "email-Eu-core-temporal.txt.gz", 30 * DAY, times=(0, 525 * DAY)),
+    Network("CollegeMsg", "CollegeMsg.txt.gz", 14 * DAY),
+    ENRON,
+    MATH,
+)
+OTHERS = (
+    REALITY,
+    SLASHDOT,
+    Network("Bitcoin OTC", "soc-sign-bitcoinotc.csv.gz", 91 * DAY, ",", time_column=3),
+    Network("Ask Ubuntu", "sx-askubuntu-a2q.txt.gz", 91 * DAY),
+)

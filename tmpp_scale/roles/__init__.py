@@ -1,0 +1,1 @@
+"""Roles over time: features per snapshot, RegRole and its kin, and forecasts."""

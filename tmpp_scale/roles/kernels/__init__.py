@@ -1,0 +1,1 @@
+"""Compiled loops for features and roles. They see arrays only."""
