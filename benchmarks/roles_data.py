@@ -1,11 +1,17 @@
 """The public data sets of the role benchmarks, and how each is cut into snapshots."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 import tmpp_scale as ts
+from tmpp_scale.edges.edges import Joined
+from tmpp_scale.roles.assembling import write_rows
+from tmpp_scale.roles.rows import RowArrays
+from tmpp_scale.runtime.job import start_job
 
 DAY = 86_400
 
@@ -56,3 +62,32 @@ OTHERS = (
     Network("Bitcoin OTC", "soc-sign-bitcoinotc.csv.gz", 91 * DAY, ",", time_column=3),
     Network("Ask Ubuntu", "sx-askubuntu-a2q.txt.gz", 91 * DAY),
 )
+
+
+def write_tiled_features(original: ts.Features, rows: int, output: Path) -> int:
+    """Write at least `rows` rows: noisy copies of features, on nodes of their own.
+
+    They go straight to a store, since sorting them first would take several times the disk.
+    """
+    source, nodes = original.arrays.read(slice(None)), original.node_count
+    copies = -(-rows // len(source.nodes))
+
+    def load(field: int, copy: int, start: int, stop: int) -> np.ndarray:
+        values = source[field][start:stop]
+        if field < 2:
+            return values + (copy * nodes if field == 0 else 0)
+        noise = np.random.default_rng([copy, start]).random(values.shape, np.float32)
+        return np.ceil(values * (0.9 + 0.2 * noise) * 256) / 256
+
+    empties = np.empty(0, np.uint32), np.empty(0, np.int32), source.values[:0]
+    lengths = [len(source.nodes)] * copies
+    arrays = RowArrays(*(Joined(partial(load, n), lengths, e) for n, e in enumerate(empties)))
+    with start_job(output, {"force": True}) as job:
+        store = job.new_store("features", 0)
+        write_rows(job, store, arrays, np.arange(copies * nodes))
+        store.put("feature", ["feature"], original.store["feature"][:])
+        store.put("snapshot_rows", ["snapshot"], original.snapshot_rows * copies)
+        job.finish(
+            store, {key: original.info[key] for key in ("features", "last_snapshot_covered")}
+        )
+    return len(arrays)

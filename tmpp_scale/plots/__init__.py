@@ -10,6 +10,11 @@ if TYPE_CHECKING:
     from tmpp_scale.plots.heatmaps import profile as profile
     from tmpp_scale.plots.heatmaps import shares as shares
     from tmpp_scale.plots.heatmaps import totals as totals
+    from tmpp_scale.plots.roles import backtest as backtest
+    from tmpp_scale.plots.roles import role_features as role_features
+    from tmpp_scale.plots.roles import role_path as role_path
+    from tmpp_scale.plots.roles import role_shares as role_shares
+    from tmpp_scale.plots.roles import transitions as transitions
     from tmpp_scale.plots.significance import against_chance as against_chance
     from tmpp_scale.plots.significance import z_scores as z_scores
     from tmpp_scale.plots.timelines import timeline as timeline
@@ -27,6 +32,11 @@ _MODULE_OF = {
     "against_chance": "significance",
     "z_scores": "significance",
     "totals": "heatmaps",
+    "backtest": "roles",
+    "role_features": "roles",
+    "role_path": "roles",
+    "role_shares": "roles",
+    "transitions": "roles",
 }
 
 

@@ -58,7 +58,9 @@ class _Departures(NamedTuple):
         when, to_features = rows.snapshots[targets], self.smoother.matrix @ self.V
         forecasts = memory.at(sources, when - 1) @ to_features
         added = np.square(memory.states @ to_features).sum(axis=1)
-        added[targets] -= memory.fading[1] ** 2 * np.square(forecasts).sum(axis=1) / memory.scales[when - 1] ** 2
+        added[targets] -= (
+            memory.fading[1] ** 2 * np.square(forecasts).sum(axis=1) / memory.scales[when - 1] ** 2
+        )
         parts = (
             (rows.snapshots, np.square(rows.values, dtype=float).sum(axis=1)),
             (when, (forecasts * rows.values[targets]).sum(axis=1)),

@@ -11,10 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from tmpp_scale.errors import TmppError
 from tmpp_scale.options import RunOptions
 from tmpp_scale.roles.dynmf import mean_transition
-from tmpp_scale.roles.feature_table import Features, training_stop
 from tmpp_scale.roles.paper import Multiplicative
 from tmpp_scale.roles.regularised import Regularised
 from tmpp_scale.roles.rows import Chunk, RowArrays, Rows
@@ -41,26 +39,12 @@ def new_fitter(stream: Stream, scope: Scope, settings: Settings) -> Regularised 
     return (Multiplicative if settings.method == "paper" else Regularised)(stream, scope, settings)
 
 
-def split(features: Features, train: int | None) -> tuple[range, range]:
-    """The training snapshots and the held-out ones."""
-    span, sizes = features.whole_span, features.snapshot_rows
-    used = np.flatnonzero(sizes[: span.stop])
-    if len(used) < 3:
-        raise TmppError(
-            "holding snapshots out needs at least 3 whole ones with active nodes, and there are"
-            f" {len(used)}; use a shorter --every"
-        )
-    stop = training_stop(sizes[: span.stop]) if train is None else train
-    stop = whole("--train", stop, int(used[1]) + 1, int(used[-1]))
-    return range(span.start, stop), range(stop, int(used[-1]) + 1)
-
-
 def backtest(
     model: "Roles", steps: int | None, train: int | None, most_rows: int | None, options: RunOptions
 ) -> pl.DataFrame:
     settings, features = Settings.from_json(model.settings), model.features
     (rank,), (beta,) = settings.ranks, settings.betas
-    training, held = split(features, train)
+    training, held = features.split(train)
     steps = min(_USUAL_STEPS, len(held)) if steps is None else steps
     steps = whole(f"--steps, with {len(held)} snapshots held out,", steps, 1, len(held))
     with open_stream(features, rank, options, filled=settings.inactive == "zeros") as stream:
@@ -87,7 +71,7 @@ def backtest(
 
 def choose_settings(stream: Stream, settings: Settings) -> tuple[int, float, list[dict[str, Any]]]:
     """Take the fewest roles that come within 1% of the least error of U·M, and their best beta."""
-    training, held = split(stream.features, None)
+    training, held = stream.features.split()
     scope = Scope(training, settings.inactive)
     fitter, candidates = new_fitter(stream, scope, settings), []
     for rank in settings.ranks:

@@ -17,7 +17,7 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.options import Options, PathName, ReadOptions, RunOptions, split_options
 from tmpp_scale.profiles.profiles import Profiles
 from tmpp_scale.roles.assembling import Batch, merge_batches, shelve_batch, write_rows
-from tmpp_scale.roles.feature_table import Features, summarise_rows
+from tmpp_scale.roles.feature_table import Features, RowTable, summarise_rows
 from tmpp_scale.roles.rows import Rows, share
 from tmpp_scale.roles.settings import beside, define_features
 from tmpp_scale.runtime.job import Job, start_job
@@ -91,13 +91,18 @@ def features(
     return _from_edges(edges, definition, output, read_options, run_options)
 
 
-def as_features(source: Any, options: RunOptions) -> Features:
-    """Take features or their path as they are, and make them from counts, a table or an array."""
-    if isinstance(source, Features):
-        return source
-    if _stored_kind(source) in ("features", "roles", "edges") or _is_missing_store(source):
+def as_features(source: Any, output: PathName | None, options: RunOptions) -> Features:
+    """Take features as they are, or make temporary ones for a job that will write `output`."""
+    if isinstance(source, RowTable):
+        return source if isinstance(source, Features) else Features(source.store)
+    if _stored_kind(source) == "roles":
+        return Features(open_store((as_paths(source) or [])[0]))
+    if not _as_counts(source) and (_stored_kind(source) or _is_named_as_a_store(source)):
         return Features(open_store((as_paths(source) or [])[0], "features"))
-    running: Any = {**options, "force": False}
+    # An output that is taken is refused now, and not after the reading.
+    with start_job(output, {"force": options.get("force", False)}):
+        pass
+    running: Any = beside(output, options)
     return features(source, kind="tmpp" if _as_counts(source) else "table", **running)
 
 
@@ -107,7 +112,7 @@ def _stored_kind(source: Any) -> str | None:
     return attrs["tmpp_kind"] if attrs else None
 
 
-def _is_missing_store(source: Any) -> bool:
+def _is_named_as_a_store(source: Any) -> bool:
     return isinstance(source, str | os.PathLike) and Path(source).suffix == ".zarr"
 
 

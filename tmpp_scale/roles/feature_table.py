@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 
 from tmpp_scale.edges.clock import Clock
+from tmpp_scale.errors import TmppError
 from tmpp_scale.node_tables import NodeTable
 from tmpp_scale.roles.rows import RowArrays, Rows
+from tmpp_scale.roles.settings import whole
 
 _CELLS_PER_FRAME = 1 << 20
 TRAINING_SHARE = 0.75
@@ -98,6 +100,19 @@ class Features(RowTable):
         arrays = super().arrays
         padded = len(arrays) > int(self.snapshot_rows.sum())
         return RowArrays(arrays.nodes, arrays.snapshots, arrays.values, bool(padded))
+
+    def split(self, train: int | None = None) -> tuple[range, range]:
+        """The snapshots for training, and those from `train` on, which are held out."""
+        span, sizes = self.whole_span, self.snapshot_rows
+        used = np.flatnonzero(sizes[: span.stop])
+        if len(used) < 3:
+            raise TmppError(
+                "holding snapshots out needs at least 3 whole ones with active nodes, and there"
+                f" are {len(used)}; use a shorter --every"
+            )
+        stop = training_stop(sizes[: span.stop]) if train is None else train
+        stop = whole("--train", stop, int(used[1]) + 1, int(used[-1]))
+        return range(span.start, stop), range(stop, int(used[-1]) + 1)
 
 
 def training_stop(sizes: np.ndarray) -> int:

@@ -17,7 +17,7 @@ from tmpp_scale.roles.feature_table import Features, summarise_rows
 from tmpp_scale.roles.model import Roles
 from tmpp_scale.roles.paper import Multiplicative
 from tmpp_scale.roles.rows import Chunk, RowArrays, Rows, share, shelved
-from tmpp_scale.roles.settings import Settings, beside
+from tmpp_scale.roles.settings import Settings
 from tmpp_scale.roles.solver import Fit
 from tmpp_scale.roles.streaming import Stream, open_stream
 from tmpp_scale.roles.tiles import FINE, Factors, Scope, Tiles, untile
@@ -60,7 +60,7 @@ def regrole(
         random_starts: Start DyNMF at random in each snapshot, not from the roles of the last.
         **options: Where to run; see `tmpp_scale.options`.
     """
-    table = as_features(features, beside(output, options))
+    table = as_features(features, output, options)
     given = rank, beta, method, inactive, seed, passes, random_starts
     settings = Settings.parse(len(table.columns), *given)
     if np.count_nonzero(table.snapshot_rows) < 2:
@@ -85,7 +85,7 @@ def score(model: Roles, features: Any, output: PathName | None, options: RunOpti
     settings = model.settings
     if settings["method"] == "dynmf":
         raise TmppError("DyNMF has other roles in each snapshot, so it cannot score new ones")
-    table = as_features(features, beside(output, options))
+    table = as_features(features, output, options)
     _check_alike(model.features, table)
     scope, fit = Scope(table.span, settings["inactive"]), Fit(model.V, model.M)
     recipe = [settings, fit.V.tolist(), fit.M.tolist()]
@@ -128,7 +128,7 @@ def _fit_regrole(stream: Stream, settings: Settings) -> Roles:
 def _check_alike(fitted: Features, new: Features) -> None:
     ours, theirs = fitted.definition, new.definition
     keys = (
-        ("kind", "scale", "recipe", "link_snapshots")
+        ("kind", "scale", "every", "delta", "recipe", "link_snapshots")
         if "table" not in (ours["kind"], theirs["kind"])
         else ()
     )

@@ -64,6 +64,11 @@ class Roles(RowTable):
         """V as a table, with a row per feature and a column per role."""
         return self._by_role(pl.DataFrame({"feature": self.features.columns}), self.V.T)
 
+    def make_up(self) -> np.ndarray:
+        """[role, feature]: V with rows that sum to 1. For roles of TMPPs, each is a profile."""
+        V = self.V**2 if self.features.definition["scale"] == "sqrt" else self.V
+        return V / np.maximum(V.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+
     def transitions(self) -> pl.DataFrame:
         """M as a table, with a row for each role that is left."""
         return self._by_role(pl.DataFrame({"from": self.columns}), self.M)

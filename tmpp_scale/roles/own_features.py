@@ -8,7 +8,7 @@ import polars as pl
 
 from tmpp_scale.edges import labels as ids
 from tmpp_scale.edges.columns import match_wanted
-from tmpp_scale.edges.frames import _as_ids as as_ids
+from tmpp_scale.edges.frames import as_ids
 from tmpp_scale.edges.nodes import number_nodes
 from tmpp_scale.edges.runs import Run
 from tmpp_scale.edges.snapshots import MOST_SNAPSHOTS

@@ -1,6 +1,6 @@
 """Read a user's table of features in blocks of rows, whatever holds it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,8 @@ from tmpp_scale.edges.columns import match_wanted
 from tmpp_scale.edges.dialect import SEPARATORS, Row, split_rows
 from tmpp_scale.edges.frames import readable
 from tmpp_scale.edges.layout import SAMPLE_LINES
-from tmpp_scale.edges.sources import _COMPRESSED, as_paths, find_files
-from tmpp_scale.edges.text import TextFile, TextPart, _check_encoding
+from tmpp_scale.edges.sources import as_paths, find_files
+from tmpp_scale.edges.text import TextFile
 from tmpp_scale.errors import TmppError
 from tmpp_scale.options import ReadOptions
 
@@ -68,8 +68,7 @@ def _file_blocks(path: Path, place: str, options: ReadOptions) -> Iterator[Block
         scan: Any = pl.scan_parquet if magic.startswith(b"PAR1") else pl.scan_ipc
         yield from _frame_blocks(scan(path, glob=False, hive_partitioning=False), place)
         return
-    encoding = _check_encoding(options.get("encoding"))
-    text = TextFile(path, place, encoding, magic.startswith(_COMPRESSED))
+    text = TextFile.at(path, place, options.get("encoding"))
     try:
         yield from _text_blocks(text)
     except fields.BadLine as bad:
@@ -78,32 +77,60 @@ def _file_blocks(path: Path, place: str, options: ReadOptions) -> Iterator[Block
 
 def _text_blocks(file: TextFile) -> Iterator[Block]:
     names: list[str] = []
-    no_layout: Any = None
-    for offset, data in TextPart(file, no_layout, False, _TEXT_BLOCK, 0, None)._stream():
+    lines: Sequence[int]
+    for offset, data in file.line_blocks(_TEXT_BLOCK):
         text, skipped = fields.decode(data, offset).removeprefix("\ufeff"), 0
         if not names:
             separator, header = _find_header(text, file.place)
             names, skipped = header.fields[: header.filled], header.line + 1
             if len(set(names)) < len(names):
                 raise TmppError(f"{file.place} has two columns of one name")
+        frame = _split_regular(text, skipped, separator, names)
+        if frame is None:
+            frame, lines = _split_exactly(text, skipped, separator, names, offset)
+        else:
+            lines = range(skipped, skipped + len(frame))
+        yield frame, file.place, partial(_place_in_text, file, offset, lines)
+
+
+def _split_regular(
+    text: str, skipped: int, separator: str, names: list[str]
+) -> pl.DataFrame | None:
+    """Let Polars split lines that it cannot misread: full ones, without quotes or comments."""
+    body = text.split("\n", skipped)[-1]
+    odd = ('"', "#", "%", names[-1])
+    if any(mark in body for mark in odd) or text.count("\r") != text.count("\r\n"):
+        return None
+    schema = {f"column_{number}": pl.String for number in range(len(names))}
+    try:
+        frame = pl.read_csv(body.encode(), has_header=False, separator=separator, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+    if any(column.has_nulls() for column in frame) or len(frame) < body.count("\n"):
+        return None
+    frame = frame.select(pl.all().str.strip_chars())
+    return frame.rename(dict(zip(schema, names, strict=True)))
+
+
+def _split_exactly(
+    text: str, skipped: int, separator: str, names: list[str], offset: int
+) -> tuple[pl.DataFrame, Sequence[int]]:
+    """Return the rows, and the line of each."""
+    cells, lines = [], []
+    for row in split_rows(text, separator):
         # A row that starts with # is a comment, unless it has all the fields.
-        rows = [
-            row
-            for row in split_rows(text, separator)
-            if row.line >= skipped
-            and row.fields[: len(names)] != names
-            and not (row.comment or (row.marked and len(row.fields) < len(names)))
-        ]
-        for row in rows:
-            if not row.filled <= len(names) <= len(row.fields):
-                problem = f"{len(row.fields)} fields, where the header has {len(names)}"
-                raise fields.BadLine(problem, offset, row.line)
-        cells = [row.fields[: len(names)] for row in rows]
-        frame = pl.DataFrame(cells, dict.fromkeys(names, pl.String), orient="row")
-        yield frame, file.place, partial(_place_in_text, file, offset, [row.line for row in rows])
+        comment = row.comment or (row.marked and len(row.fields) < len(names))
+        if comment or row.line < skipped or row.fields[: len(names)] == names:
+            continue
+        if not row.filled <= len(names) <= len(row.fields):
+            problem = f"{len(row.fields)} fields, where the header has {len(names)}"
+            raise fields.BadLine(problem, offset, row.line)
+        cells.append(row.fields[: len(names)])
+        lines.append(row.line)
+    return pl.DataFrame(cells, dict.fromkeys(names, pl.String), orient="row"), lines
 
 
-def _place_in_text(file: TextFile, offset: int, lines: list[int], row: int) -> str:
+def _place_in_text(file: TextFile, offset: int, lines: Sequence[int], row: int) -> str:
     return file.locate(offset, lines[row])
 
 

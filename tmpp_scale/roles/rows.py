@@ -12,7 +12,7 @@ from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.shelf import Shelf
 
 SNAPSHOT_BITS = 20
-_FEWEST_ROWS, _MOST_CELLS, _CHUNKS = 1 << 16, 1 << 22, 16
+_FEWEST_ROWS, _MOST_CELLS, _CHUNKS = 1 << 17, 1 << 22, 16
 _CELLS_PER_ROW = 8
 """What a row takes beside its values, in the same unit of 4 bytes."""
 _SCAN_ROWS = 1 << 21

@@ -6,8 +6,9 @@ from tmpp_scale.roles.rows import Rows, scramble
 from tmpp_scale.roles.solver import Fit, Sums, descend
 from tmpp_scale.roles.tiles import ROUGH, Factors, Tiles
 
-_FEWEST_SAMPLED, _MOST_SAMPLED, _MOST_SAMPLED_CELLS = 2048, 1 << 17, 1 << 22
-_TRIAL_ROWS, _TRIALS = 2048, 5
+_FEWEST_SAMPLED, _MOST_SAMPLED, _MOST_SAMPLED_CELLS = 1 << 12, 1 << 17, 1 << 22
+_ROUNDS = ((8, 1 << 11, 8), (3, 1 << 14, 12), (1, _MOST_SAMPLED, 60))
+"""The starts, the most rows and the most passes of each round."""
 
 
 def sample_size(rows: int, width: int) -> int:
@@ -20,14 +21,15 @@ def draw(rows: Rows, share: float, seed: int) -> np.ndarray:
 
 
 def first_roles(sample: np.ndarray, rank: int, seed: int) -> np.ndarray:
-    """Try several starts on a few rows, and refine the best on the whole sample."""
+    """Hold a knock-out of starts: each round fits the best of the last to more rows, for longer."""
     random = np.random.default_rng(seed)
-    few = sample[:: max(1, len(sample) // _TRIAL_ROWS)]
-    starts = [_from_eigenvectors(few.astype(float), rank)]
-    starts += [random.random((rank, sample.shape[1])) for _ in range(_TRIALS - 1)]
-    trials = _fit(few, [V / np.linalg.norm(V, axis=1, keepdims=True) for V in starts], 12)
-    best = min(trials, key=lambda fit: min(fit.history))
-    return _fit(sample, [best.V], 60)[0].V
+    starts = [_from_eigenvectors(sample, rank)]
+    starts += [random.random((rank, sample.shape[1])) for _ in range(_ROUNDS[0][0] - 1)]
+    starts = [V / np.linalg.norm(V, axis=1, keepdims=True) for V in starts]
+    for entrants, rows, passes in _ROUNDS:
+        fits = _fit(sample[:: -(-len(sample) // rows)], starts[:entrants], passes)
+        starts = [fit.V for fit in sorted(fits, key=lambda fit: min(fit.history))]
+    return starts[0]
 
 
 def _fit(values: np.ndarray, starts: list[np.ndarray], passes: int) -> list[Fit]:
@@ -42,8 +44,8 @@ def _fit(values: np.ndarray, starts: list[np.ndarray], passes: int) -> list[Fit]
 
 def _from_eigenvectors(values: np.ndarray, rank: int) -> np.ndarray:
     """NNDSVD (Boutsidis and Gallopoulos, 2008): the stronger sign of each singular vector."""
-    vectors = np.linalg.eigh(values.T @ values).eigenvectors[:, : -rank - 1 : -1]
-    scores = values @ vectors
+    vectors = np.linalg.eigh((values.T @ values).astype(float)).eigenvectors[:, : -rank - 1 : -1]
+    scores = (values @ vectors.astype(np.float32)).astype(float)
     strengths = [
         np.linalg.norm(np.maximum(sign * vectors, 0), axis=0)
         * (np.linalg.norm(np.maximum(sign * scores, 0), axis=0) + 1e-300)

@@ -20,7 +20,7 @@ class Precision(NamedTuple):
     sweeps: int
 
 
-ROUGH, FINE = Precision(1e-3, 60), Precision(2e-6, 1000)
+ROUGH, FINE = Precision(2e-4, 100), Precision(2e-6, 1000)
 
 
 @dataclass(frozen=True)
