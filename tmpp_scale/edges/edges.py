@@ -31,6 +31,8 @@ class Edges:
     clock: Clock = field(default_factory=Clock)
     summary: dict[str, Any] = field(default_factory=dict)
     """What was read and understood, as JSON."""
+    survey: Any = None
+    """Where in time the instances probably lie, if the edges come from a prepared store."""
 
     @classmethod
     def from_arrays(cls, ends: np.ndarray, time: np.ndarray) -> "Edges":

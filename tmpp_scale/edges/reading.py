@@ -17,6 +17,7 @@ from tmpp_scale.edges.ordering import order_runs
 from tmpp_scale.edges.parts import CutInsideQuotes
 from tmpp_scale.edges.runs import Run, mixed_zones, read_part
 from tmpp_scale.edges.sources import Sources, as_paths, open_sources
+from tmpp_scale.edges.stored import ChunkFiles
 from tmpp_scale.errors import TmppError
 from tmpp_scale.options import PathName, ReadOptions, RunOptions
 from tmpp_scale.runtime.job import Job, start_job
@@ -128,8 +129,9 @@ def _open_prepared(path: Path, options: ReadOptions) -> Edges:
     if settled:
         flag = min(settled).replace("_", "-")
         raise TmppError(f"{path} is already read and prepared, so --{flag} cannot apply to it")
-    ends, time, marks, labels = (store[name] for name in ("ends", "time", "marks", "node"))
-    return Edges(ends, time, marks, labels, clock, store.attrs["input"] | {"prepared": str(path)})
+    ends, time = ChunkFiles.of(store, "ends"), ChunkFiles.of(store, "time")
+    summary = store.attrs["input"] | {"prepared": str(path)}
+    return Edges(ends, time, store["marks"], store["node"], clock, summary, survey=store)
 
 
 def _first_look(sources: Sources) -> tuple[Clock, float | None]:
