@@ -40,19 +40,21 @@ def test_cuts_and_workers_change_nothing(tiny_pieces, edges, delta, ties, worker
 
 @pytest.mark.parametrize("ties", ["strict", "order"])
 @pytest.mark.parametrize("delta", [15, 40, 1000])
-@pytest.mark.parametrize("costs", [(4_000_000, 0), (0, 16_000_000)], ids=["edges", "nodes"])
-def test_colours_change_nothing(tiny_pieces, monkeypatch, costs, delta, ties):
+@pytest.mark.parametrize("costs", [(4_000_000, 0), (1, 36_000_000)], ids=["edges", "nodes"])
+@pytest.mark.parametrize("hub", [False, True])
+def test_crowded_windows_change_nothing(tiny_pieces, monkeypatch, hub, costs, delta, ties):
     from tmpp_scale.counting import colours, plan
 
-    monkeypatch.setattr(plan, "_MEMORY_PER_EDGE", costs[0] or 1)
+    monkeypatch.setattr(plan, "_MEMORY_PER_EDGE", costs[0])
     monkeypatch.setattr(plan, "_MEMORY_PER_NODE", costs[1])
     monkeypatch.setattr(colours, "_NODE_SAMPLE_STEP", 1)
     used = []
     colour_sets = colours.colour_sets
     monkeypatch.setattr(colours, "colour_sets", lambda c: used.append(c) or colour_sets(c))
-    edges = random_edges(delta, edges=130, nodes=30, span=40)
+    edges = random_edges(delta, edges=130, nodes=40, span=40)
+    edges = [(0 if hub and n % 3 else u, v, time) for n, (u, v, time) in enumerate(edges)]
     counts = ts.count(edges, delta, ties=ties, every=13, memory="750MB", workers=1)
-    assert used
+    assert used or delta < 1000
     assert cells(counts) == naive.snapshot_counts(edges, delta, 13, ties)
     assert counts.totals().sum() == sum(1 for _ in naive.instances(edges, delta, ties))
 

@@ -4,7 +4,7 @@ An instance has at most three colours. It is counted exactly once by the edges w
 colours at weight 1, every two at -(c - 3), and every one at (c - 2)(c - 3) / 2.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import combinations, combinations_with_replacement
 from typing import Any
@@ -56,12 +56,43 @@ class Census:
                 break
         return count, needed
 
+    def group_centres(self, count: int, usual: int) -> Iterator[tuple[tuple[int, ...], range]]:
+        """Group each colour's shades, with about `usual` edges to a group. Yield its piles too."""
+        colour, loads = _colour_of_shade(count), self.loads()
+        first = 0
+        for stop in range(1, SHADES + 1):
+            own = int(colour[first])
+            if stop == SHADES or colour[stop] != own or loads[first : stop + 1].sum() > usual:
+                piles = (_pile(min(own, other), max(own, other)) for other in range(count))
+                yield tuple(piles), range(first, stop)
+                first = stop
+
+    def loads(self) -> np.ndarray:
+        """How many ends of edges each shade has."""
+        return self.edges.sum(axis=0) + self.edges.sum(axis=1)
+
 
 def colour_sets(count: int) -> Iterator[tuple[tuple[int, ...], int]]:
-    """Yield each set of colours that makes a piece, with its weight."""
+    """Yield the piles of each set of colours that makes a piece, with its weight."""
     for size, weight in ((3, 1), (2, 3 - count), (1, (count - 2) * (count - 3) // 2)):
         for colours in combinations(range(count), size):
-            yield colours, weight
+            yield tuple(_pile(*pair) for pair in combinations_with_replacement(colours, 2)), weight
+
+
+def colour_of(nodes: np.ndarray, count: int, salt: int) -> np.ndarray:
+    return _colour_of_shade(count).take(_hash(nodes, salt) >> np.uint64(56))
+
+
+def among(nodes: np.ndarray, shades: range) -> np.ndarray:
+    """Mark the nodes that have one of the shades, at salt 0."""
+    shade = colour_of(nodes, SHADES, 0)
+    return (shade >= shades.start) & (shade < shades.stop)
+
+
+def touching(pile: np.ndarray, shades: range) -> np.ndarray:
+    """Keep the edges of a pile that have an end among the shades."""
+    inside = among(pile[:, :1].copy().view(np.uint32), shades)
+    return pile.compress(inside[:, 0] | inside[:, 1], axis=0)
 
 
 def split_by_colours(
@@ -71,7 +102,7 @@ def split_by_colours(
 
     A pile has a row per edge: both its ends in one int64, its time and its position.
     """
-    colours = _colour_of_shade(count).take(_hash(ends, salt) >> np.uint64(56))
+    colours = colour_of(ends, count, salt)
     low, high = np.minimum(colours[:, 0], colours[:, 1]), np.maximum(colours[:, 0], colours[:, 1])
     piles = _pile(low, high).astype(np.uint16)
     order = np.argsort(piles, kind="stable")
@@ -80,13 +111,9 @@ def split_by_colours(
     return np.split(dealt, np.cumsum(np.bincount(piles, minlength=_pile(0, count)))[:-1])
 
 
-def piles_of(colours: tuple[int, ...]) -> list[int]:
-    return [_pile(low, high) for low, high in combinations_with_replacement(colours, 2)]
-
-
-def merge_piles(piles: Iterable[np.ndarray], core: int) -> tuple[np.ndarray, np.ndarray, int]:
+def merge_piles(piles: list[np.ndarray], core: int) -> tuple[np.ndarray, np.ndarray, int]:
     """Return the ends and times in their first order, and how many lie before position `core`."""
-    edges = np.concatenate(list(piles))
+    edges = np.concatenate(piles)
     if (order := time_order(edges[:, 2].copy())) is not None:
         edges = edges.take(order, axis=0)
     ends, time, position = edges.T

@@ -1,17 +1,17 @@
 """Count edges that are in memory, within a task's budget."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tmpp_scale.counting import colours
-from tmpp_scale.counting.kernels.cells import ROW
+from tmpp_scale.counting.kernels.cells import empty_rows
 from tmpp_scale.counting.kernels.entries import pack_rows
-from tmpp_scale.counting.kernels.memory import aligned_zeros
 from tmpp_scale.counting.kernels.piece import count_piece
 from tmpp_scale.counting.kernels.pruning import accompanied
 from tmpp_scale.counting.plan import choose_colours, memory_needed, trim_halo
+from tmpp_scale.counting.shares import Share, around_centres, centre_of
 from tmpp_scale.counting.windows import cut_windows
 from tmpp_scale.edges.coding import code_keys
 from tmpp_scale.motifs import COLUMNS
@@ -20,7 +20,11 @@ from tmpp_scale.runtime.budget import MB, Budget
 _CACHED_EDGES = 1 << 16
 _EDGES_PER_QUIET_NODE = 12
 _AMPLE_MEMORY = 400 * MB
+"""Past this, a piece is split if that is cheap, because fresh memory is not."""
 _STEP = 256
+
+Stream = tuple[np.ndarray, np.ndarray, int]
+"""Ends, times, and how many edges are halo."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Tally:
     totals: np.ndarray
     """The sum of each column, modulo 2^64."""
     instances: float
+    """At least about how many there are, which shows whether the counts can have overflowed."""
 
 
 @dataclass(frozen=True)
@@ -40,57 +45,82 @@ class Counter:
     delta: int
     strict: bool
     budget: Budget
+    share: Share = Share.ALL
+    centres: range = range(colours.SHADES)
+    """The shades of the centres, if the share is stars."""
 
     def count(
-        self, ends: np.ndarray, time: np.ndarray, core: int, weight: int = 1, depth: int = 0
+        self, ends: np.ndarray, time: np.ndarray, core: int, weight: int = 1
     ) -> Iterator[Tally]:
         """Yield tallies that sum to `weight` times the instances ending at `core` or later."""
+        if self.share is Share.STARS:
+            ends, time, core = around_centres(ends, time, core, colours.among(ends, self.centres))
+        return self._count((ends, time, core), weight, 0)
+
+    def _count(self, stream: Stream, weight: int, depth: int) -> Iterator[Tally]:
+        ends, time, core = stream
         if core >= len(time):
             return
         start = trim_halo(time, core, self.delta)
-        ends, time, core = ends[start:], time[start:], core - start
-        if len(time) < 3:
-            return
-        time = np.require(time, np.int64, ["C", "W"])
+        ends, time, core = ends[start:], np.require(time[start:], None, ["C", "W"]), core - start
         codes, firsts = code_keys(ends.reshape(-1))
         if len(firsts) * _EDGES_PER_QUIET_NODE > len(time):
             kept = accompanied(codes.reshape(-1, 2), time, self.delta, len(firsts))
-            ends, time, core = (
-                ends.take(kept, axis=0),
-                time.take(kept),
-                int(kept.searchsorted(core)),
-            )
-            if core == len(time):
-                return
+            ends, time, core = _take((ends, time, core), kept)
             codes, firsts = code_keys(ends.reshape(-1))
-        needed = memory_needed(len(time), len(firsts))
-        middle = (core + len(time)) // 2
-        halo = max(core, middle - trim_halo(time, middle, self.delta))
-        # Fresh memory costs more than a short halo does.
-        if needed > min(self.budget.task, _AMPLE_MEMORY) and 2 * halo < len(time) - core:
-            del codes, firsts
-            yield from self.count(ends[:middle], time[:middle], core, weight, depth)
-            yield from self.count(ends, time, middle, weight, depth)
-        elif needed > self.budget.task:
-            del codes, firsts
-            yield from self._count_by_colours(ends, time, core, weight, depth + 1)
-        else:
+        if len(time) < max(3, core + 1):
+            return
+        needed = memory_needed(self.share, len(time), len(firsts))
+        parts = self._split((ends, time, core), needed, depth + 1)
+        if parts is None:
             nodes = ends.reshape(-1).take(firsts)
             yield self._count_coded(codes.reshape(-1, 2), time, core, nodes, weight)
+            return
+        del codes, firsts
+        for share, part, factor in parts:
+            yield from replace(self, share=share)._count(part, weight * factor, depth + 1)
 
-    def _count_by_colours(
-        self, ends: np.ndarray, time: np.ndarray, core: int, weight: int, depth: int
-    ) -> Iterator[Tally]:
-        count = choose_colours(colours.Census.take(ends, depth), self.budget)
-        piles = colours.split_by_colours(ends, time, 0, count, depth)
+    def _split(
+        self, stream: Stream, needed: int, salt: int
+    ) -> Iterator[tuple[Share, Stream, int]] | None:
+        """Return weighted parts that sum to the stream, or None if it is best counted whole."""
+        ends, time, core = stream
+        ample = min(self.budget.task, _AMPLE_MEMORY)
+        if needed <= ample:
+            return None
+        middle = (core + len(time)) // 2
+        if 2 * max(core, middle - trim_halo(time, middle, self.delta)) < len(time) - core:
+            halves = (ends[:middle], time[:middle], core), (ends, time, middle)
+            return ((self.share, half, 1) for half in halves)
+        if self.share is Share.STARS and np.ptp(centres := centre_of(ends)):
+            count = min(needed // ample + 1, colours.SHADES)
+            groups = colours.colour_of(centres, count, salt)
+            chosen = (np.flatnonzero(groups == group) for group in range(count))
+            return ((self.share, _take(stream, kept), 1) for kept in chosen)
+        if needed <= self.budget.task:
+            return None
+        return self._by_share(stream) if self.share is Share.ALL else self._by_colours(stream, salt)
+
+    def _by_share(self, stream: Stream) -> Iterator[tuple[Share, Stream, int]]:
+        yield Share.TRIANGLES, stream, 1
+        # Half of the centres at a time, as each edge has two.
+        for parity in range(2):
+            yield Share.STARS, around_centres(*stream, stream[0] % 2 == parity), 1
+
+    def _by_colours(self, stream: Stream, salt: int) -> Iterator[tuple[Share, Stream, int]]:
+        ends, time, core = stream
+        count = choose_colours(colours.Census.take(ends, salt), self.share, self.budget)
+        piles = colours.split_by_colours(ends, time, 0, count, salt)
         for chosen, factor in colours.colour_sets(count):
-            piece = colours.merge_piles((piles[pile] for pile in colours.piles_of(chosen)), core)
-            yield from self.count(*piece, weight * factor, depth)
+            yield self.share, colours.merge_piles([piles[pile] for pile in chosen], core), factor
 
     def _count_coded(
         self, ends: np.ndarray, time: np.ndarray, core: int, nodes: np.ndarray, weight: int
     ) -> Tally:
-        rows = aligned_zeros(len(nodes), ROW)
+        rows = empty_rows(
+            0 if self.share is Share.TRIANGLES else len(nodes),
+            0 if self.share is Share.STARS else len(nodes),
+        )
         # Short windows keep the kernels' tables in the cache.
         usual, span = max(_CACHED_EDGES, len(nodes)), (core, len(time))
         instances = 0.0
@@ -100,8 +130,15 @@ class Counter:
                 instances += count_piece(
                     ends[start:end], time[start:end], self.delta, self.strict, sign, rows
                 )
-        order = np.argsort(nodes)
         totals = np.zeros(len(COLUMNS), np.uint64)
-        lengths, entries = pack_rows(rows, order, weight, totals)
+        order = np.argsort(nodes)
+        nodes = nodes.take(order)
+        lengths, entries = pack_rows(rows, order, nodes, weight * self.share.columns(), totals)
         active = lengths > 0
-        return Tally(nodes[order[active]], lengths[active], entries, totals, weight * instances)
+        nodes = nodes[active] >> (self.share is Share.STARS)
+        return Tally(nodes, lengths[active], entries, totals, weight * instances)
+
+
+def _take(stream: Stream, kept: np.ndarray) -> Stream:
+    ends, time, core = stream
+    return ends.take(kept, axis=0), time.take(kept), int(kept.searchsorted(core))

@@ -93,7 +93,7 @@ class Counting:
         """Count the pieces of one plan. Its partials' names start with `counts.LABEL`."""
         items = [(f"{label}{number}", piece) for number, piece in enumerate(pieces)]
         results = self.job.stage("Counting", self._task, items)
-        for axis in {piece.axis for piece in pieces if piece.colours}:
+        for axis in {piece.axis for piece in pieces if piece.piles}:
             self.job.shelf.drop(f"piles.{axis}.")
         motif_set = self.settings.motif_set
         first_columns = np.take(motif_set.folding, DIRECTED.motif_starts)

@@ -54,7 +54,7 @@ class PieceCounter:
 
     def _tallies(self, piece: Piece) -> Iterator[tuple[int, Tally]]:
         ends, time, core = self._load(piece)
-        counter = Counter(piece.delta, self.strict, self.budget)
+        counter = Counter(piece.delta, self.strict, self.budget, piece.share, piece.centres)
         for group, start, stop in self._stretches(time, core):
             for tally in counter.count(ends[:stop], time[:stop], start, piece.weight):
                 yield group, tally

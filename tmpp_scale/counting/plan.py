@@ -4,10 +4,12 @@ import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
 from tmpp_scale.counting import colours
+from tmpp_scale.counting.shares import Share
 from tmpp_scale.counting.windows import Window, cut_windows, halo_starts
 from tmpp_scale.edges.edges import MARK_STEP, Edges
 from tmpp_scale.runtime.budget import Budget
@@ -23,37 +25,40 @@ _BLOCK = 1 << 20
 
 @dataclass(frozen=True)
 class Piece:
-    """The instances that end in a window's core, among all nodes or those of some colours."""
+    """A share of the instances that end in a window's core, among all its edges or some piles."""
 
     window: Window
     delta: int
     axis: int = 0
     """Which of the result's deltas this is."""
     weight: int = 1
-    colours: tuple[int, ...] | None = None
+    piles: tuple[int, ...] | None = None
+    share: Share = Share.ALL
+    centres: range = range(colours.SHADES)
+    """The shades of the centres, if the share is stars."""
 
     def load(self, edges: Edges, shelf: Shelf) -> tuple[np.ndarray, np.ndarray, int]:
         """Return the ends, the times, and the number of edges in the halo."""
         start, core, stop = self.window
-        if self.colours is None:
+        if self.piles is None:
             return *edges.read(start, stop), core - start
-        wanted = colours.piles_of(self.colours)
-        piles = (
-            pile
+        piles = [
+            colours.touching(pile, self.centres) if self.share is Share.STARS else pile
             for block in range(start, stop, _BLOCK)
-            for pile in shelf.get_parts(_pile_name(self.window, self.axis, block), wanted)
-        )
+            for pile in shelf.get_parts(_pile_name(self.window, self.axis, block), self.piles)
+        ]
         return colours.merge_piles(piles, core)
 
 
-def memory_needed(edges: int, nodes: int) -> int:
+def memory_needed(share: Share, edges: int, nodes: int) -> int:
     """The most that counting one piece takes."""
-    needed = edges * _MEMORY_PER_EDGE + nodes * _MEMORY_PER_NODE
+    per_node = _MEMORY_PER_NODE // (4 if share is Share.TRIANGLES else 1)
+    needed = edges * _MEMORY_PER_EDGE + nodes * per_node
     return needed if edges <= _MOST_EDGES else needed << 20
 
 
-def choose_colours(census: colours.Census, budget: Budget) -> int:
-    count, needed = census.choose_colours(memory_needed, budget.task)
+def choose_colours(census: colours.Census, share: Share, budget: Budget) -> int:
+    count, needed = census.choose_colours(partial(memory_needed, share), budget.task)
     if needed > budget.task:
         raise budget.too_small(needed, "a few nodes have too many edges within one --delta")
     return count
@@ -75,23 +80,23 @@ def split_windows(
     """Make one piece of each window that fits in a task, and split the others by colours."""
     most = most_edges(job.budget)
     crowded = [window for window in windows if window.stop - window.start > most]
-    counts = job.stage("Measuring", partial(_measure, edges, job.budget), crowded)
-    blocks = [
-        (window, count, block)
-        for window, count in zip(crowded, counts, strict=True)
-        for block in range(window.start, window.stop, _BLOCK)
-    ]
+    splits = job.stage("Measuring", partial(_measure, edges, job.budget), crowded)
+    pieces = [Piece(w, delta, axis) for w in windows if w.stop - w.start <= most]
+    blocks = []
+    for window, (count, groups) in zip(crowded, splits, strict=True):
+        blocks += [(window, count, block) for block in range(window.start, window.stop, _BLOCK)]
+        share = Share.TRIANGLES if groups else Share.ALL
+        for piles, weight in colours.colour_sets(count):
+            pieces.append(Piece(window, delta, axis, weight, piles, share))
+        for piles, *shades in groups:
+            pieces.append(Piece(window, delta, axis, 1, tuple(piles), Share.STARS, range(*shades)))
     job.stage("Splitting by colours", partial(_deal, edges, job.shelf, axis), blocks)
-    return [Piece(w, delta, axis) for w in windows if w.stop - w.start <= most] + [
-        Piece(window, delta, axis, weight, chosen)
-        for window, count in zip(crowded, counts, strict=True)
-        for chosen, weight in colours.colour_sets(count)
-    ]
+    return pieces
 
 
 def most_edges(budget: Budget) -> int:
     """How many edges a task may load. It splits them further if they have too many nodes."""
-    return min(_MOST_EDGES, budget.task // memory_needed(1, 0) * 3 // 4)
+    return min(_MOST_EDGES, budget.task // _MEMORY_PER_EDGE * 3 // 4)
 
 
 def trim_halo(time: np.ndarray, core: int, delta: int) -> int:
@@ -104,11 +109,17 @@ def _cut(edges: Edges, budget: Budget, delta: int) -> list[Window]:
     return cut_windows(edges.marks[:], MARK_STEP, (0, len(edges)), delta, usual, most_edges(budget))
 
 
-def _measure(edges: Edges, budget: Budget, window: Window) -> int:
+def _measure(edges: Edges, budget: Budget, window: Window) -> tuple[int, list[Any]]:
+    """Return the number of colours, and the groups of centres unless a hub is too large for one."""
     starts = range(window.start, window.stop, _BLOCK)
     blocks = (edges.ends[start : min(start + _BLOCK, window.stop)] for start in starts)
     census = reduce(operator.add, (colours.Census.take(ends, salt=0) for ends in blocks))
-    return choose_colours(census, budget)
+    most = most_edges(budget)
+    if census.loads().max() > most:
+        return choose_colours(census, Share.ALL, budget), []
+    count = choose_colours(census, Share.TRIANGLES, budget)
+    groups = census.group_centres(count, min(most, 2 * _LARGEST_CORE))
+    return count, [(piles, shades.start, shades.stop) for piles, shades in groups]
 
 
 def _deal(edges: Edges, shelf: Shelf, axis: int, item: tuple[Window, int, int]) -> None:

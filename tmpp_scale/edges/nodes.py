@@ -18,7 +18,7 @@ from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.shelf import Shelf
 from tmpp_scale.runtime.stores import TEXT, labels_to_numpy
 
-MOST_NODES = 2**32 - 1
+MOST_NODES = 2**31 - 1
 _MEMORY_PER_INTEGER, _MEMORY_PER_TEXT = 80, 200
 _IDS_PER_TASK = 1 << 19
 

@@ -1,9 +1,10 @@
-"""A node's row of counters, laid out as the kernels fill it, and its map to the 104 columns."""
+"""A node's counters, laid out as the kernels fill them, and their map to the 104 columns."""
 
 from itertools import product
 
 import numpy as np
 
+from tmpp_scale.counting.kernels.memory import aligned_zeros
 from tmpp_scale.motifs import COLUMNS, column_of
 
 OUT, IN = 0, 1
@@ -38,8 +39,19 @@ _SUMS = np.dtype(
     ]
 )
 # A node earns star terms by the edges that it sends, and by those that it receives.
-ROW = np.dtype([("sent", _STARS), ("got", _STARS), ("triangle", np.int64, (24,)), ("sums", _SUMS)])
-CELLS = (ROW.itemsize - _SUMS.itemsize) // 8
+# The padding keeps rows from lying a power of two apart, where they would crowd the cache.
+_STAR_ROW = np.dtype([("sent", _STARS), ("got", _STARS), ("sums", _SUMS), ("padding", "i8", (8,))])
+STAR_CELLS, TRIANGLE_CELLS = 2 * _STARS.itemsize // 8, 24
+
+Rows = tuple[np.ndarray, np.ndarray]
+"""Each node's counters for stars and pairs, and for triangles. A kind not counted has none."""
+
+
+def empty_rows(stars: int, triangles: int) -> Rows:
+    return aligned_zeros(stars, _STAR_ROW), aligned_zeros(
+        triangles, np.dtype((np.int64, TRIANGLE_CELLS))
+    )
+
 
 _DIRECTIONS = list(product((OUT, IN), repeat=3))
 
@@ -66,7 +78,11 @@ _TRIANGLE_COLUMNS = sorted(set(range(len(COLUMNS))) - {*_SENT, *_GOT})
 _PADDING = [len(COLUMNS)] * 4
 
 COLUMN_OF_CELL = np.array(_SENT + _PADDING + _GOT + _PADDING + _TRIANGLE_COLUMNS, np.uint8)
-"""The column that each cell adds to. A double leaf's column is the sum of two cells."""
+"""The column that each star cell, and then each triangle cell, adds to."""
+CENTRE_COLUMNS, LEAF_COLUMNS = (
+    np.ravel([_term_columns(*term) for term in _TERMS.values() if term[0] in owners])
+    for owners in ("c", "ab")
+)
 
 PAIR_COLUMN_IN = np.full(len(COLUMNS), len(COLUMNS), np.uint8)
 """The star formulas also count triples on one pair: this is the column to subtract from each
@@ -95,4 +111,4 @@ TRIANGLE_SLOTS = np.array(
     ],
     np.uint8,
 )
-"""[corner, index into `ROW["triangle"]`] → the two kinds of instance that add to it."""
+"""[corner, triangle cell] → the two kinds of instance that add to it."""

@@ -18,7 +18,7 @@ def aligned_zeros(length: int, dtype: np.dtype) -> np.ndarray:
     # A fresh page that is read before it is written faults twice.
     raw[::PAGESIZE] = 0
     start = -raw.ctypes.data % _LINE
-    return raw[start : start + size].view(dtype)
+    return np.ndarray(length, dtype, raw, start)
 
 
 @intrinsic

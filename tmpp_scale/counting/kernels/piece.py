@@ -3,6 +3,7 @@
 import numpy as np
 
 from tmpp_scale.counting.kernels import stars, triangles
+from tmpp_scale.counting.kernels.cells import Rows
 from tmpp_scale.counting.kernels.links import link_edges
 from tmpp_scale.counting.kernels.memory import aligned_zeros
 from tmpp_scale.counting.kernels.timing import TIMING, find_timing
@@ -11,7 +12,7 @@ ENDS = np.dtype([("source", np.uint32), ("target", np.uint32)])
 
 
 def count_piece(
-    ends: np.ndarray, time: np.ndarray, delta: int, strict: bool, sign: int, rows: np.ndarray
+    ends: np.ndarray, time: np.ndarray, delta: int, strict: bool, sign: int, rows: Rows
 ) -> float:
     """Add `sign` times the counts of some edges to `rows`.
 
@@ -23,7 +24,12 @@ def count_piece(
     ends = ends.view(ENDS)[:, 0]
     timing = np.empty(len(time), TIMING)
     find_timing(time, np.uint64(delta), strict, timing)
-    linked = link_edges(ends, timing, len(rows))
-    arcs = aligned_zeros(2 * len(linked.links), stars.ARC)
-    instances = stars.count_stars(timing, sign, (ends, linked.arc, arcs, rows))
-    return instances + triangles.count_triangles(linked, sign, rows)
+    star_rows, triangle_rows = rows
+    linked = link_edges(ends, timing, max(map(len, rows)))
+    instances = 0.0
+    if len(star_rows):
+        arcs = aligned_zeros(2 * len(linked.links), stars.ARC)
+        instances += stars.count_stars(timing, sign, (ends, linked.arc, arcs, star_rows))
+    if len(triangle_rows):
+        instances += triangles.count_triangles(linked, sign, triangle_rows)
+    return instances

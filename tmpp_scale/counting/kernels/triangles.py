@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tmpp_scale.counting.kernels.cells import TRIANGLE_SLOTS
+from tmpp_scale.counting.kernels.cells import TRIANGLE_CELLS, TRIANGLE_SLOTS
 from tmpp_scale.counting.kernels.links import Links
 from tmpp_scale.counting.kernels.quads import Quad, add_to, quad, times
 from tmpp_scale.counting.kernels.searching import seek
@@ -140,8 +140,8 @@ def _add_term(
 @step
 def _credit_corners(corners: tuple[int, int, int], found: np.ndarray, rows: np.ndarray) -> None:
     for corner in range(3):
-        cells = rows[corners[corner]].triangle
-        for cell in range(24):
+        cells = rows[corners[corner]]
+        for cell in range(TRIANGLE_CELLS):
             one, other = TRIANGLE_SLOTS[corner, cell, 0], TRIANGLE_SLOTS[corner, cell, 1]
             cells[cell] += found[one] + found[other]
     for slot in range(48):
