@@ -1,5 +1,6 @@
 """Estimates are unbiased, their errors are honest, and no run option changes them."""
 
+import shutil
 from collections import Counter
 from itertools import combinations, product
 
@@ -181,6 +182,31 @@ def test_each_delta_is_sampled_as_if_alone(stream):
     assert both.at(3600).errors().to_polars().equals(alone.errors().to_polars())
 
 
+def test_windows_that_are_not_drawn_are_not_read(stream, tmp_path, monkeypatch):
+    from tmpp_scale.edges.stored import ChunkFiles
+
+    prepared = ts.prepare(stream, tmp_path / "edges")
+    rows, read = [], ChunkFiles.__getitem__
+    monkeypatch.setattr(
+        ChunkFiles,
+        "__getitem__",
+        lambda array, at: rows.append(at.stop - at.start) or read(array, at),
+    )
+    ts.count(prepared, 3600, sample=0.2)
+    assert 0 < sum(rows) / 2 < 0.25 * len(stream)
+
+
+def test_a_prepared_store_is_plain_zarr_and_notices_damage(stream, tmp_path):
+    ts.prepare(stream, tmp_path / "edges")
+    stored = xarray.open_zarr(tmp_path / "edges", consolidated=False)
+    kept = stream.filter(pl.col("source") != pl.col("target")).sort("time", maintain_order=True)
+    np.testing.assert_array_equal(stored["time"], kept["time"])
+    np.testing.assert_array_equal(stored["node"].values[stored["ends"]], kept.drop("time"))
+    shutil.copy(tmp_path / "edges/zarr.json", tmp_path / "edges/time/c/0")
+    with pytest.raises(ts.TmppError, match="damaged"):
+        ts.count(tmp_path / "edges", 3600)
+
+
 def test_a_target_error_is_met_without_counting_a_window_twice(stream, exact, monkeypatch):
     from tmpp_scale.counting.plan import Piece
 
@@ -199,7 +225,7 @@ def test_a_target_out_of_reach_ends_in_the_exact_counts():
     assert cells(ts.count(edges, 5, target_error=1e-9)) == cells(ts.count(edges, 5))
 
 
-def test_exports_say_that_counts_are_estimates(sampled):
+def test_exports_say_that_counts_are_estimates(sampled, tmp_path):
     def export(*flags):
         result = run("export", sampled.path, "-", *flags)
         return pl.read_csv(result.stdout.encode()), result.stderr
@@ -214,6 +240,8 @@ def test_exports_say_that_counts_are_estimates(sampled):
     assert export("--errors", "--totals", "--overall")[0].shape == (1, 36)
     assert "evidence below 10" in export("--profiles")[1]
     assert len(export("--profiles", "--min-evidence", 0)[0]) == len(counts)
+    sampled.profiles().export(tmp_path / "profiles.parquet")
+    assert pl.read_parquet_metadata(tmp_path / "profiles.parquet")["tmpp_estimated"] == "true"
     assert "estimated totals" in run("info", sampled.path).stdout
     assert (
         "does not apply"

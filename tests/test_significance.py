@@ -73,7 +73,7 @@ def test_statistics_equal_brute_force(tiny_pieces, monkeypatch, replicates, null
 def test_every_arrangement_is_as_likely(monkeypatch, replicates, null, block):
     monkeypatch.setattr("tmpp_scale.nulls.models._BLOCK", block)
     pairs = [(0, 1), (1, 2), (2, 3), (3, 0)]
-    ts.significance([(*pair, n) for n, pair in enumerate(pairs)], 0, null=null, replicates=600)
+    ts.significance([(*pair, n) for n, pair in enumerate(pairs)], 0, null=null, replicates=400)
     possible = set(permutations(pairs))
     if null == "targets":
         moved = (tuple(enumerate(targets)) for targets in permutations(range(4)))

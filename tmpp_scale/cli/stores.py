@@ -87,7 +87,7 @@ def _export_counts(counts: Any, table: str, force: bool, choices: dict[str, Any]
     if choices["totals"]:
         _refuse_flags("--totals", "totals", "errors", "positionless", *_VIEW_FLAGS)
         view = counts.errors() if choices["errors"] else counts
-        write_table([view.totals_table()], table, force)
+        write_table([view.totals_table()], table, force, view.metadata)
     elif choices["profiles"]:
         _refuse_flags("--profiles", "profiles", *_ROW_FLAGS, *_VIEW_FLAGS)
         view = counts.profiles(**rows)

@@ -8,11 +8,10 @@ import numpy as np
 import polars as pl
 
 from tmpp_scale.edges.clock import Clock, Duration, Length
-from tmpp_scale.edges.edges import NODE_CHUNK
 from tmpp_scale.errors import TmppError
 from tmpp_scale.motifs import DIRECTED, UNDIRECTED, MotifSet
+from tmpp_scale.node_tables import NodeTable
 from tmpp_scale.options import PathName
-from tmpp_scale.runtime.results import StoredResult
 from tmpp_scale.runtime.stores import Store
 from tmpp_scale.runtime.tables import write_table
 
@@ -31,7 +30,7 @@ class Rows(NamedTuple):
     """Each row's number of instances."""
 
 
-class CountTable(StoredResult):
+class CountTable(NodeTable):
     """A view of a store: some of its deltas, by node or by node and snapshot."""
 
     def __init__(self, store: Store) -> None:
@@ -125,18 +124,8 @@ class CountTable(StoredResult):
         """Yield all rows in order of node and snapshot, in at least one block."""
         return map(self.block, range(0, max(self.stored_rows, 1), BLOCK_ROWS))
 
-    def node_ids(self, numbers: np.ndarray) -> pl.Series:
-        """Turn sorted node numbers into the user's ids."""
-        cuts = np.flatnonzero(np.diff(numbers // NODE_CHUNK)) + 1
-        found = [
-            self.store.labels("node", slice(near[0], near[-1] + 1)).gather(near - near[0])
-            for near in np.split(numbers, cuts)
-            if len(near)
-        ]
-        return pl.concat(found) if found else self.store.labels("node", slice(0))
-
     def frames(self) -> Iterator[pl.DataFrame]:
-        """Yield the table in pieces, however large it is."""
+        """Yield `node`, then `snapshot` and `delta` where they vary, then the values."""
         for axis, delta in zip(self.axes, self.deltas, strict=True):
             for rows in self._changed(axes=(axis,)).blocks():
                 keys = [self.node_ids(rows.nodes)]
@@ -147,16 +136,13 @@ class CountTable(StoredResult):
                 values = pl.DataFrame(rows.values, list(self.columns), orient="row")
                 yield pl.DataFrame(keys).hstack(values)
 
-    def to_polars(self) -> pl.DataFrame:
-        """The table: `node`, then `snapshot` and `delta` where they vary, then the values."""
-        return pl.concat(self.frames())
-
-    def to_pandas(self) -> Any:
-        return self.to_polars().to_pandas()
+    @property
+    def metadata(self) -> dict[str, str]:
+        """What a Parquet file of this table says of itself."""
+        return {"tmpp_estimated": "true"} if self.estimated else {}
 
     def export(self, output: PathName | None, *, force: bool = False) -> None:
-        """Write the table as .parquet or .csv, without holding it in memory."""
-        write_table(self.frames(), output, force)
+        write_table(self.frames(), output, force, self.metadata)
 
     def _array(self, name: str) -> Any:
         return self.store[f"snapshot_{name}" if self.by_snapshot else name]

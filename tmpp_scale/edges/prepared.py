@@ -13,7 +13,7 @@ from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.results import StoredResult
 from tmpp_scale.runtime.stores import Store
 
-_EDGE_CHUNK, _MARK_CHUNK = 1 << 15, 1 << 17
+_MARK_CHUNK = 1 << 17
 _CHUNKS_PER_TASK = 8
 
 
@@ -36,9 +36,10 @@ def prepare(edges: Any, output: PathName, **options: Unpack[Options]) -> Prepare
         store = job.new_store("edges", 0)
         write_labels(job, store, coded)
         copy_array(job, store, "marks", ("mark",), coded.marks, _MARK_CHUNK)
-        store.create("ends", {"edge": len(coded), "end": 2}, np.uint32, (_EDGE_CHUNK, 2))
-        store.create("time", {"edge": len(coded)}, np.int64, (_EDGE_CHUNK,))
-        targets = ChunkFiles.of(store, "ends"), ChunkFiles.of(store, "time")
+        targets = (
+            ChunkFiles.create(store, "ends", {"edge": len(coded), "end": 2}, np.uint32),
+            ChunkFiles.create(store, "time", {"edge": len(coded)}, np.int64),
+        )
         survey = take_survey(job, coded, partial(_write_edges, targets))
         for name, dims in SURVEY_DIMS.items():
             store.put(name, dims, survey[name])

@@ -62,7 +62,9 @@ class EdgeInput:
         stamps = [(path, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in stats]
         # A frame cannot be recognised again.
         recipe = [stamps, self._options, *settings] if stamps else None
-        return start_job(output, options, recipe=recipe, scratch_bytes=_SHELVED_PER_ROW * self.rows)
+        # Prepared edges stay in their store, so only results are shelved.
+        shelved = _SHELVED_PER_ROW * self.rows // (4 if isinstance(self._input, Edges) else 1)
+        return start_job(output, options, recipe=recipe, scratch_bytes=shelved)
 
     def read(self, job: Job) -> Edges:
         for path in self._files[:1] + self._files[-1:]:

@@ -1,12 +1,12 @@
-"""The arrays of a prepared store.
+"""The edges of a prepared store.
 
-Its chunks are small, so that a sampled window reads little more than itself. Zarr spends a
-millisecond on each chunk, holding the GIL, so the chunk files are read and written here.
+Its chunks are small and quick to unpack, so that a sampled window costs little more than itself.
+Zarr spends a millisecond on each chunk, holding the GIL, so the chunk files are handled here.
 """
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 
@@ -20,16 +20,38 @@ SURVEY_DIMS = {
     "block_start": ("block",),
     "block_time": ("block",),
 }
+_CHUNK = 1 << 15
+_PACKER: Final = "lz4"
+_LEVEL = 5
 
 
 @dataclass(frozen=True)
 class ChunkFiles:
-    """An array of numbers that `Store.create` made, in chunks of whole rows."""
+    """A Zarr array of numbers, in chunks of whole rows: Blosc, and then a CRC-32C."""
 
     folder: Path
     shape: tuple[int, ...]
     dtype: np.dtype
     chunk: int
+
+    @classmethod
+    def create(cls, store: Store, name: str, dims: dict[str, int], dtype: Any) -> "ChunkFiles":
+        """Add an array to a store, or open it when resuming."""
+        import zarr
+        from zarr.codecs import BloscCodec, Crc32cCodec
+
+        assert store.path is not None
+        if name not in store:
+            rows, *row_shape = dims.values()
+            zarr.create_array(
+                store.path / name,
+                shape=(rows, *row_shape),
+                dtype=dtype,
+                chunks=(max(1, min(rows, _CHUNK)), *row_shape),
+                dimension_names=tuple(dims),
+                compressors=[BloscCodec(cname=_PACKER, clevel=_LEVEL), Crc32cCodec()],
+            )
+        return cls.of(store, name)
 
     @classmethod
     def of(cls, store: Store, name: str) -> "ChunkFiles":
@@ -42,12 +64,10 @@ class ChunkFiles:
         first, last = start // self.chunk, -(-stop // self.chunk)
         chunks = np.empty((max(last - first, 0), self.chunk, *self.shape[1:]), self.dtype)
         for number, chunk in enumerate(chunks, first):
-            try:
-                _codec().decode(self._file(number).read_bytes(), chunk)
-            except (RuntimeError, ValueError):
-                raise TmppError(
-                    f"{self._file(number)} is damaged; prepare the edges again"
-                ) from None
+            stored = self._file(number).read_bytes()
+            if stored[-4:] != _checksum(packed := stored[:-4]) or not packed:
+                raise TmppError(f"{self._file(number)} is damaged; prepare the edges again")
+            _codec().decode(packed, chunk)
         skipped = first * self.chunk
         return chunks.reshape(-1, *self.shape[1:])[start - skipped : stop - skipped]
 
@@ -57,16 +77,23 @@ class ChunkFiles:
         for start in range(0, len(values), self.chunk):
             part = values[start : start + self.chunk]
             chunk[: len(part)], chunk[len(part) :] = part, 0
+            packed = _codec().encode(chunk)
             file = self._file((first + start) // self.chunk)
             file.parent.mkdir(parents=True, exist_ok=True)
             with replacing(file) as draft:
-                draft.write_bytes(_codec().encode(chunk))
+                draft.write_bytes(packed + _checksum(packed))
 
     def _file(self, number: int) -> Path:
         return self.folder.joinpath("c", str(number), *"0" * (len(self.shape) - 1))
 
 
 def _codec() -> Any:
-    from numcodecs import Zstd
+    from numcodecs import Blosc
 
-    return Zstd(level=1, checksum=True)
+    return Blosc(_PACKER, _LEVEL, Blosc.SHUFFLE)
+
+
+def _checksum(data: bytes) -> bytes:
+    import google_crc32c
+
+    return google_crc32c.value(data).to_bytes(4, "little")

@@ -25,14 +25,22 @@ def check_table(output: PathName | None, force: bool) -> Path | None:
     return check_output_file(output, force)
 
 
-def write_table(frames: Iterable[pl.DataFrame], output: PathName | None, force: bool) -> None:
+def write_table(
+    frames: Iterable[pl.DataFrame],
+    output: PathName | None,
+    force: bool,
+    metadata: dict[str, str] | None = None,
+) -> None:
     """Write one or more frames, one at a time. With no output, or `-`, CSV goes to stdout."""
     path = check_table(output, force)
     if path is None:
         _write_csv(frames, sys.stdout.buffer)
         return
     with replacing(path) as draft, draft.open("wb") as file:
-        (_write_csv if path.suffix.lower() == ".csv" else _write_parquet)(frames, file)
+        if path.suffix.lower() == ".csv":
+            _write_csv(frames, file)
+        else:
+            _write_parquet(frames, file, metadata)
 
 
 def _write_csv(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
@@ -43,11 +51,13 @@ def _write_csv(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
         file.write(safe.write_csv(include_header=number == 0).encode())
 
 
-def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
+def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes], metadata: Any) -> None:
     rest = iter(frames)
     first = next(rest)
 
     def source(*pushed_down: Any) -> Iterator[pl.DataFrame]:
         return chain([first], rest)
 
-    register_io_source(source, schema=first.schema).sink_parquet(file, row_group_size=1 << 14)
+    register_io_source(source, schema=first.schema).sink_parquet(
+        file, row_group_size=1 << 14, metadata=metadata or None
+    )

@@ -14,7 +14,7 @@ from tmpp_scale.sampling.survey import Survey, activity_at
 
 FEWEST_DRAWS = 32
 """Fewer windows say too little about their own variance."""
-_USUAL_DRAWS = 512
+_USUAL_DRAWS = 256
 _CORE_PER_HALO = 4
 _DRAWS_PER_STRATUM = 2
 _SHARE_BY_LENGTH = 0.15

@@ -46,7 +46,7 @@ class Sampling:
     def count(self, job: Job, edges: Edges, settings: Settings) -> Store:
         """Estimate the counts, and return the finished store."""
         counting = Counting(job, edges, settings)
-        survey = getattr(edges, "survey", None) or take_survey(job, edges)
+        survey = edges.survey or take_survey(job, edges)
         samples = [self._draw(counting, survey, axis) for axis in range(len(settings.deltas))]
 
         counted = [[part for parts in sample.counted for part in parts] for sample in samples]

@@ -154,12 +154,13 @@ def _fill(
     rows, windows = rows[opens_line], windows[opens_line]
     cuts = np.unique(np.searchsorted(rows, rows[::_CACHED_LINES])).tolist()
     strata, sums = errors.strata_of(draw), np.empty(len(rows))
-    for start, stop in pairwise([*cuts, len(rows)]):
+    cuts.append(len(rows))
+    tables = [np.zeros((np.diff(cuts).max(), m.estimates.shape[1]), np.int64) for m in both]
+    for start, stop in pairwise(cuts):
         own, parts = slice(start, stop), slice(firsts[start], firsts[stop])
         gathered = gather_entries(entries, stops[parts], lengths[parts])
         bounds = np.concatenate([[0], np.cumsum(lengths[parts])])
-        for moments, folding in zip(both, foldings, strict=True):
-            table = np.zeros((stop - start, moments.estimates.shape[1]), np.int64)
+        for moments, folding, table in zip(both, foldings, tables, strict=True):
             add_entries(lines[parts] - start, bounds, gathered, folding, table.view(np.uint64))
-            sums[own] = moments.fill(table, rows[own], windows[own], strata)
+            sums[own] = moments.fill(table[: stop - start], rows[own], windows[own], strata)
     return errors.study_rows(rows, draw.weights[draw.strata][windows], sums, len(both[0].estimates))

@@ -24,7 +24,7 @@ def add_moments(
     """Fill the estimates, variances and peaks of the rows that `table` has counts of.
 
     Line i of `table` is what the window `windows[i]` holds of the row `rows[i]`; lines are sorted
-    by both, and `sums` gets their sums. A peak is the variance of a typical stratum among those
+    by both, and move into `sums`. A peak is the variance of a typical stratum among those
     that matter: their mean, weighted by themselves.
     """
     stratum_of, weights, draws = strata
@@ -37,6 +37,7 @@ def add_moments(
         total = 0
         for column in range(width):
             count = table[line, column]
+            table[line, column] = 0
             total += count
             first[column] += np.float64(count)
             second[column] += np.float64(count) * np.float64(count)
