@@ -21,6 +21,7 @@ _CACHED_EDGES = 1 << 16
 _EDGES_PER_QUIET_NODE = 12
 _AMPLE_MEMORY = 400 * MB
 """Past this, a piece is split if that is cheap, because fresh memory is not."""
+_HELD_PER_EDGE = 32
 _STEP = 256
 
 Stream = tuple[np.ndarray, np.ndarray, int]
@@ -77,8 +78,10 @@ class Counter:
             yield self._count_coded(codes.reshape(-1, 2), time, core, nodes, weight)
             return
         del codes, firsts
+        budget = self.budget.holding(_HELD_PER_EDGE * len(time))
         for share, part, factor in parts:
-            yield from replace(self, share=share)._count(part, weight * factor, depth + 1)
+            counter = replace(self, share=share, budget=budget)
+            yield from counter._count(part, weight * factor, depth + 1)
 
     def _split(
         self, stream: Stream, needed: int, salt: int

@@ -118,7 +118,7 @@ def _measure(edges: Edges, budget: Budget, window: Window) -> tuple[int, list[An
     if census.loads().max() > most:
         return choose_colours(census, Share.ALL, budget), []
     count = choose_colours(census, Share.TRIANGLES, budget)
-    groups = census.group_centres(count, min(most, 2 * _LARGEST_CORE))
+    groups = census.group_centres(count, min(most // 4, _LARGEST_CORE))
     return count, [(piles, shades.start, shades.stop) for piles, shades in groups]
 
 

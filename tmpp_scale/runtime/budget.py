@@ -1,6 +1,6 @@
 """The memory budget, and how it is shared between the process, its tasks and the shelf."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 from pathlib import Path
 
@@ -30,6 +30,10 @@ class Budget:
     def task(self) -> int:
         """What each running task may use."""
         return (self.total - PROCESS_MEMORY - self.shelf) // self.threads
+
+    def holding(self, size: int) -> "Budget":
+        """What is left once each task holds `size` bytes."""
+        return replace(self, total=self.total - self.threads * size)
 
     def too_small(self, task_needs: float, reason: str) -> TmppError:
         """Build the error for a task that cannot be made to fit."""
