@@ -89,21 +89,20 @@ def ward(flags: argparse.Namespace) -> None:
 
 def network(flags: argparse.Namespace, millions: int) -> Path:
     """Count short runs of the demo model, one after another and each on nodes of its own."""
-
-    def runs() -> pl.DataFrame:
-        return pl.concat(
-            ts.simulate(seed=run, nodes=NODES_PER_RUN, duration=50).with_columns(
-                pl.col("source", "target") + run * NODES_PER_RUN, pl.col("time") + run * 100
-            )
-            for run in range(10 * millions)
-        )
-
     store = flags.work / f"demo{millions}m.zarr"
     if not store.exists():
-        harness.tmpp(
-            "count", cached(store.with_suffix(".parquet"), runs), "--delta", 25, "-o", store
-        )
+        edges = cached(store.with_suffix(".parquet"), lambda: runs(10 * millions))
+        harness.tmpp("count", edges, "--delta", 25, "--memory", "2GB", "-o", store)
     return store
+
+
+def runs(count: int) -> pl.DataFrame:
+    return pl.concat(
+        ts.simulate(seed=run, nodes=NODES_PER_RUN, duration=50).with_columns(
+            pl.col("source", "target") + run * NODES_PER_RUN, pl.col("time") + run * 100
+        )
+        for run in range(count)
+    )
 
 
 def scale(flags: argparse.Namespace) -> None:

@@ -34,12 +34,20 @@ _overall = click.option("--overall", is_flag=True, help="Ignore snapshots: one r
 _USUAL_MIN_COUNT = 10
 
 
-def _min_count(default: str = str(_USUAL_MIN_COUNT)) -> flags.Decorator:
+def _minimums(default: str = str(_USUAL_MIN_COUNT)) -> flags.Decorator:
     text = f"Leave out nodes in fewer instances.  [default: {default}]"
-    return click.option("--min-count", type=int, metavar="N", help=text)
+    return flags.together(
+        click.option("--min-count", type=int, metavar="N", help=text),
+        click.option(
+            "--min-evidence",
+            type=float,
+            metavar="N",
+            help="Leave out estimated nodes with less evidence.  [default: 10]",
+        ),
+    )
 
 
-_choosing = flags.together(_min_count(), flags.positionless, flags.one_delta)
+_choosing = flags.together(_minimums(), flags.positionless, flags.one_delta)
 
 
 @click.command()
@@ -116,7 +124,7 @@ def similar(**arguments: Any) -> None:
 @_table
 @_how_many
 @click.option("--by", type=click.Choice(["count", "share"]), help="[default: count]")
-@_min_count(f"1, or {_USUAL_MIN_COUNT} by share")
+@_minimums(f"1, or {_USUAL_MIN_COUNT} by share")
 @flags.one_delta
 @_overall
 @flags.running
@@ -221,6 +229,7 @@ def _profiles(arguments: dict[str, Any], usual_min_count: int = _USUAL_MIN_COUNT
     return (counts.overall() if arguments.pop("overall", False) else counts).profiles(
         min_count=usual_min_count if min_count is None else min_count,
         positionless=arguments.pop("positionless", False),
+        **_given({"min_evidence": arguments.pop("min_evidence", None)}),
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
+from tmpp_scale.counting.table import ENOUGH_EVIDENCE
 from tmpp_scale.counts import Counts
 from tmpp_scale.edges.clock import Length
 from tmpp_scale.errors import TmppError
@@ -27,6 +28,7 @@ def sections(
     *,
     k: int | None = None,
     min_count: int | None = None,
+    min_evidence: float = ENOUGH_EVIDENCE,
     positionless: bool = False,
     metric: str = "euclidean",
     method: str = "auto",
@@ -45,7 +47,9 @@ def sections(
         counts = counts.at(first)
 
     def cluster(least: int) -> Clusters:
-        profiles = counts.overall().profiles(min_count=least, positionless=positionless)
+        profiles = counts.overall().profiles(
+            min_count=least, min_evidence=min_evidence, positionless=positionless
+        )
         return profiles.cluster(k, metric=metric, method=method, **options)
 
     if min_count is not None or counts.min_count:

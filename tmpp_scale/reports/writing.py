@@ -27,8 +27,8 @@ def report(store: Any, output: PathName, *, force: bool = False, **options: Any)
         store: Counts, roles or a significance test, or the path of their store.
         output: The page to write.
         force: Replace an existing page.
-        **options: For counts: `k`, `min_count`, `positionless`, `metric`, `delta`, and the
-            options of a run, such as `memory`.
+        **options: For counts: `k`, `metric`, `method`, `min_count`, `min_evidence`,
+            `positionless`, `delta`, and the options of a run, such as `memory`.
     """
     from tmpp_scale.reports.page import Facts, Section, page
 
