@@ -58,6 +58,7 @@ def ward(flags: argparse.Namespace) -> None:
     for name, make, repeat in [
         ("SciPy", lambda: hierarchy.linkage(points, "ward"), 1),
         ("fastcluster", lambda: fastcluster.linkage(points, "ward"), 1),
+        ("fastcluster, low memory", lambda: fastcluster.linkage_vector(points, "ward"), 1),
         ("exact", lambda: profiles.cluster(method="exact"), 2),
         ("summary", lambda: profiles.cluster(method="summary"), 3),
     ]:
@@ -72,15 +73,16 @@ def ward(flags: argparse.Namespace) -> None:
         )
         return sum(points[labels == c].var(axis=0).sum() * (labels == c).sum() for c in set(labels))
 
-    cuts, peer = (2, 5, 10, 20, 50), min(seconds["SciPy"], seconds["fastcluster"])
+    cuts, peer = (2, 5, 10, 20, 50), min(list(seconds.values())[:3])
     columns = [
         "method",
         "seconds",
-        "speed over the faster peer",
+        "speed over the fastest peer",
         f"sum of squares over SciPy's, k = {cuts}",
     ]
     table = Table(f"Ward's method on {len(points):,} real profiles", columns)
-    for name, target in {"SciPy": None, "fastcluster": None, "exact": 2, "summary": 5}.items():
+    for name in seconds:
+        target = {"exact": 2, "summary": 5}.get(name)
         ratios = [versus(squares(name, k) / squares("SciPy", k), at_most=1.05) for k in cuts]
         table.row(
             name, f"{seconds[name]:.2f}", versus(peer / seconds[name], target), ", ".join(ratios)

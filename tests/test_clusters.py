@@ -48,7 +48,7 @@ def test_the_linkage_is_scipys(count):
 
 
 def test_points_too_close_for_single_precision_are_told_apart():
-    points = 0.1 + 1e-7 * np.random.default_rng(0).random((200, 20))
+    points = np.eye(20)[np.arange(200) % 2] + 1e-6 * np.random.default_rng(0).random((200, 20))
     expected = hierarchy.linkage(points, "ward")
     np.testing.assert_allclose(ward(points, np.ones(200)), expected, rtol=1e-6)
 

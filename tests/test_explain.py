@@ -93,6 +93,18 @@ def test_counts_find_their_own_edges_and_snapshots(tmp_path, tiny_stretches):
     assert "is gone" in run("explain", counts.path, 0, "M11", "--delta", 9, fails=True).stderr
 
 
+@pytest.mark.parametrize("settings", [{}, {"sample": 0.5}, {"nodes": [0, 2]}], ids=str)
+def test_any_counts_of_a_prepared_store_are_explained_exactly(tmp_path, settings):
+    edges = random_edges(4, edges=80, nodes=4)
+    prepared = ts.prepare(write_edges(tmp_path / "edges.txt", edges), tmp_path / "edges.zarr")
+    (tmp_path / "edges.txt").unlink()
+    counts = ts.count(prepared, "9s", time_unit="s", **settings)
+    assert (
+        triples(ts.explain(counts, 0, "M43_1", limit=None))
+        == by_cell(edges, 9, "strict")[0, "M43_1"]
+    )
+
+
 def test_real_counts_are_explained_in_full():
     counts = ts.count(shared("data/mid.csv"), "7d", time_unit="s", largest_scc=True)
     for position, count in counts.profiles().of("USA").select("position", "count").rows()[::12]:

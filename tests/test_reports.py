@@ -102,6 +102,15 @@ def test_every_kind_of_counts_gets_a_report(tmp_path, settings, options, said):
     assert said in ts.report(counts, tmp_path / "page.html", **options).read_text("utf-8")
 
 
+def test_a_report_keeps_the_choices_made_in_python(tmp_path):
+    profiles = ts.count(ts.simulate("scenario2"), 3, every=500).profiles(positionless=True)
+    page = ts.report(profiles, tmp_path / "profiles.html").read_text("utf-8")
+    assert "20 positionless profiles" in page
+    clusters = profiles.cluster(3, metric="hellinger")
+    page = ts.report(clusters, tmp_path / "clusters.html").read_text("utf-8")
+    assert clusters.method() in html.unescape(page)
+
+
 def test_tiny_and_empty_counts(tmp_path):
     page = ts.report(ts.count(frame(TOY), 10), tmp_path / "page.html").read_text("utf-8")
     assert "Too few nodes" in page

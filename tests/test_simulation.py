@@ -100,5 +100,7 @@ def test_the_command_writes_edges_and_blocks(tmp_path):
     run("simulate", "scenario1", "--seed", 2, "-o", edges, "--blocks", blocks)
     assert pl.read_csv(edges).equals(ts.simulate("scenario1", seed=2))
     assert pl.read_csv(blocks)["block"].to_list() == [0] * 10 + [1] * 10
+    run("simulate", "roles", "--duration", 3, "-o", edges, "--force")
+    assert pl.read_csv(edges).equals(ts.role_graph(snapshots=3).edges)
     assert "--force" in run("simulate", "-o", edges, fails=True).stderr
     assert "preset" in run("simulate", "scenario3", fails=True).stderr

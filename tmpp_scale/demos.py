@@ -31,5 +31,5 @@ def demo(output: PathName = "tmpp-demo", *, force: bool = False) -> Clusters:
     counts = ts.count(edges, DELTA, output=store, force=force)
     clusters = counts.profiles(min_count=10).cluster()
     clusters.export(table, force=force)
-    ts.report(counts, page, force=force)
+    ts.report(clusters, page, force=force)
     return clusters

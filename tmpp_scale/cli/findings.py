@@ -205,17 +205,23 @@ def simulate(
     blocks: str | None,
     force: bool,
 ) -> None:
-    """Draw edges from a MULCH model.
+    """Draw a network in which each node's kind is known.
 
-    MODEL is demo (the default), scenario1, scenario2, or a JSON file of parameters.
+    MODEL is a MULCH model: demo (the default), scenario1, scenario2 or a JSON file. Or it is
+    roles, for roles that change from one whole time to the next.
     """
     _check_tables(force, output, *([] if blocks is None else [blocks]))
-    mulch = ts.Mulch.load(model).resized(nodes, duration)
-    edges = mulch.simulate(seed)
+    if model == "roles":
+        snapshots: Any = 20 if duration is None else duration if duration % 1 else int(duration)
+        graph = ts.role_graph(seed=seed, nodes=nodes, snapshots=snapshots)
+        edges, truth = graph.edges, graph.roles
+    else:
+        mulch = ts.Mulch.load(model).resized(nodes, duration)
+        edges, truth = mulch.simulate(seed), mulch.blocks()
     _write(edges, output, force)
     if blocks is not None:
-        _write(mulch.blocks(), blocks, force)
-    click.echo(f"{len(edges):,} edges on {mulch.sizes.sum():,} nodes", err=True)
+        _write(truth, blocks, force)
+    click.echo(f"{len(edges):,} edges on {truth['node'].n_unique():,} nodes", err=True)
 
 
 def _given(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Motifs drawn as small graphs."""
 
+import re
 from collections.abc import Sequence
 from textwrap import fill
 from typing import TYPE_CHECKING, Any
@@ -60,7 +61,7 @@ def overview(clusters: "Clusters") -> Figure:
         axes.text(x, y + 0.06, name, size=9.5, weight="bold", **centred)
         axes.text(x, y + 0.19, size, size=8.5, **centred)
         axes.text(x, y + 1.28, f"{position}, {share:.0%}", size=9.5, **centred)
-        axes.text(x, y + 1.43, fill(meaning, 28), size=8.5, color=MUTED, **centred)
+        axes.text(x, y + 1.43, _wrapped(meaning), size=8.5, color=MUTED, **centred)
         drawings.append((position, complex(x - 0.5, y + 0.26)))
         colours.append(group_colour(number))
     _draw(axes, drawings, inches, colours)
@@ -138,6 +139,11 @@ def _curves(
         side = -outward if offset < 0 or len(parallel) == 3 else outward
         curves.append((order + 1, curve[clear][::2], side))
     return curves
+
+
+def _wrapped(meaning: str) -> str:
+    """Break a phrase into lines, but never just before a node's letter."""
+    return fill(re.sub(r"(to|from) (?=[A-C]\b)", r"\1_", meaning), 28).replace("_", " ")
 
 
 def _xy(points: np.ndarray) -> np.ndarray:

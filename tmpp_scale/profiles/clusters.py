@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import polars as pl
 
 from tmpp_scale.counting.table import BLOCK_ROWS, CountTable
 from tmpp_scale.errors import TmppError
-from tmpp_scale.options import PathName, RunOptions
+from tmpp_scale.node_tables import NodeTable
+from tmpp_scale.options import RunOptions
 from tmpp_scale.profiles import ranking, trees
 from tmpp_scale.profiles.distances import check_metric, sum_groups
 from tmpp_scale.profiles.passes import MOST_SPANS, TooFewRows, keys, reading, reserve
 from tmpp_scale.profiles.phrases import caveats, phrase
 from tmpp_scale.profiles.summarising import Leaves, summarise
 from tmpp_scale.profiles.ward import ward
-from tmpp_scale.runtime.tables import write_table
 
 EXACT_BY_DEFAULT, MOST_EXACT = 30_000, 200_000
 GROUPS, _SAMPLE, _GROUPS_PER_CLUSTER = 2048, 24_000, 4
@@ -25,8 +25,10 @@ _BYTES_PER_CELL, _BYTES_PER_MEMBER = 32, 40
 _FRAME_ROWS, _SHOWN = 1 << 18, 30
 
 
-class Clusters:
+class Clusters(NodeTable):
     """Profiles in `k` clusters, numbered from 0 at the left of the dendrogram.
+
+    `path` and `info` are those of the counts.
 
     Attributes:
         linkage: The whole tree in SciPy's form. Its leaves are the rows of `to_polars` if the
@@ -38,6 +40,7 @@ class Clusters:
     def __init__(
         self, profiles: CountTable, metric: str, leaves: Leaves, linkage: np.ndarray, k: int | None
     ) -> None:
+        super().__init__(profiles.store)
         self.profiles, self.metric, self.leaves, self.linkage = profiles, metric, leaves, linkage
         self.exact = leaves.exact
         self.suggested_k = trees.suggest_k(linkage)
@@ -89,24 +92,13 @@ class Clusters:
             )
 
     def frames(self) -> Iterator[pl.DataFrame]:
-        """Yield the table in pieces, however large it is."""
+        """Yield the table in pieces: `node`, `snapshot` if the profiles have it, and `cluster`."""
         leaves = self.leaves
         for start in range(0, len(leaves.leaf), _FRAME_ROWS):
             rows = slice(start, start + _FRAME_ROWS)
             snapshots = None if leaves.snapshots is None else leaves.snapshots[rows]
             cluster = self._cluster_of_leaf[leaves.leaf[rows]]
             yield keys(self.profiles, leaves.nodes[rows], snapshots).with_columns(cluster=cluster)
-
-    def to_polars(self) -> pl.DataFrame:
-        """The table: `node`, `snapshot` if the profiles have it, and `cluster`."""
-        return pl.concat(self.frames())
-
-    def to_pandas(self) -> Any:
-        return self.to_polars().to_pandas()
-
-    def export(self, output: PathName | None, *, force: bool = False) -> None:
-        """Write the table as .parquet or .csv."""
-        write_table(self.frames(), output, force)
 
     def tree_table(self) -> pl.DataFrame:
         """The linkage matrix, with the number of members under each merge as its `size`."""

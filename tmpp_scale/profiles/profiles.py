@@ -19,8 +19,7 @@ if TYPE_CHECKING:
 class Profiles(CountTable):
     """The profiles of the nodes that are in at least `min_count` instances.
 
-    The methods that go through all profiles take the options of a run, such as `memory`. They
-    load Dask only when called.
+    The methods that go through all profiles take the options of a run, such as `memory`.
     """
 
     def __init__(self, counts: CountTable, min_count: int, positionless: bool) -> None:

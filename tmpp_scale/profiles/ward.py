@@ -12,8 +12,10 @@ import numpy as np
 from tmpp_scale.profiles.distances import Targets, distinct_rows, squares
 
 _FEW_POINTS = 2000
-_SINGLE_ERROR = 2e-5
-"""Bounds the error of a squared distance in float32, over the greatest squared length."""
+_ROUNDINGS = 220
+"""Bounds the error of a squared distance from a product, in units of the last place."""
+_DIFFERENCE_COST = 16
+"""How many distances a product gives in the time of one that is taken from differences."""
 _TIE = 1 + 1e-12
 _CACHED_CELLS = 1 << 17
 
@@ -31,8 +33,10 @@ def ward(points: np.ndarray, sizes: np.ndarray | None = None, threads: int = 1) 
     leaves, kind = distinct_rows(points)
     copies = np.flatnonzero(leaves[kind] != np.arange(len(points)))
     merges = [(leaves[kind[copies]], copies, np.zeros(len(copies)))]
+    # Around their mean, points are shorter, and so are the errors of their products.
+    centres = points[leaves] - points.mean(axis=0)
     with ThreadPoolExecutor(threads) as pool:
-        merges += _merge_all(points[leaves], np.bincount(kind, sizes).astype(float), leaves, pool)
+        merges += _merge_all(centres, np.bincount(kind, sizes).astype(float), leaves, pool)
     return _to_linkage(*(np.concatenate(field) for field in zip(*merges, strict=True)))
 
 
@@ -69,34 +73,45 @@ def _pair_off(nearest: np.ndarray, cost: np.ndarray) -> np.ndarray:
 
 
 def _find_nearest(
-    centres: np.ndarray, sizes: np.ndarray, rows: np.ndarray, pool: Executor
+    centres: np.ndarray,
+    sizes: np.ndarray,
+    rows: np.ndarray,
+    pool: Executor,
+    dtype: type = np.float32,
 ) -> np.ndarray:
-    targets = Targets(centres)
-    error = _SINGLE_ERROR * squares(centres).max()
+    """Screen in single precision, and again in double where that leaves too many rivals."""
+    targets = Targets(centres, dtype)
+    error = _ROUNDINGS * np.finfo(dtype).eps * squares(centres).max()
     search = partial(_search, targets, centres, 1 / sizes, error)
     tiles = np.array_split(rows, -(-len(rows) // targets.tile_rows))
-    return np.concatenate([*(pool.map if len(tiles) > 1 else map)(search, tiles)])
+    found = np.concatenate([*(pool.map if len(tiles) > 1 else map)(search, tiles)])
+    if (undecided := found < 0).any():
+        found[undecided] = _find_nearest(centres, sizes, rows[undecided], pool, np.float64)
+    return found
 
 
 def _search(
     targets: Targets, centres: np.ndarray, inverse: np.ndarray, error: float, rows: np.ndarray
 ) -> np.ndarray:
-    """Screen in single precision, and settle whatever is too close to call in double."""
+    """Return each row's nearest, or -1. Differences settle what the product cannot call."""
     costs, each = targets.squared_distances(centres[rows]), np.arange(len(rows))
-    single, step = inverse.astype(np.float32), max(1, _CACHED_CELLS // len(centres))
+    rounded, step = inverse.astype(costs.dtype), max(1, _CACHED_CELLS // len(centres))
     for start in range(0, len(rows), step):
-        costs[start : start + step] /= single[rows[start : start + step], None] + single
+        costs[start : start + step] /= rounded[rows[start : start + step], None] + rounded
     costs[each, rows] = np.inf
     found = costs.argmin(axis=1)
-    doubt = (costs[each, found] + 2 * error / inverse[rows]).astype(np.float32)
+    doubt = (costs[each, found] + 2 * error / inverse[rows]).astype(costs.dtype)
     costs[each, found] = np.inf
     for place in np.flatnonzero(costs.min(axis=1) <= doubt):
-        row, rivals = (
-            rows[place],
-            np.append(found[place], np.flatnonzero(costs[place] <= doubt[place])),
-        )
+        row, rivals = rows[place], np.flatnonzero(costs[place] <= doubt[place])
+        if costs.dtype == np.float32 and len(rivals) * _DIFFERENCE_COST > len(centres):
+            found[place] = -1
+            continue
+        rivals = np.append(rivals, found[place])
         exact = squares(centres[rivals] - centres[row]) / (inverse[rivals] + inverse[row])
-        found[place] = rivals[exact == exact.min()].min()
+        tied = rivals[exact <= exact.min() * _TIE]
+        # This order is the same from both sides, so tied clusters pair up and do not all pick one.
+        found[place] = tied[(tied ^ row).argmin()]
     return found
 
 

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from tmpp_scale.counting.table import ENOUGH_EVIDENCE
+from tmpp_scale.counting.table import ENOUGH_EVIDENCE, CountTable
 from tmpp_scale.counts import Counts
 from tmpp_scale.edges.clock import Length
 from tmpp_scale.errors import TmppError
@@ -17,28 +17,33 @@ from tmpp_scale.plots.style import group_colour
 from tmpp_scale.profiles.clusters import Clusters
 from tmpp_scale.profiles.passes import TooFewRows
 from tmpp_scale.profiles.phrases import caveats, phrase
+from tmpp_scale.profiles.profiles import Profiles
 from tmpp_scale.reports.page import Block, Command, Note, Picture, Row, Section, Table
 from tmpp_scale.runtime.stores import WORK_SUFFIX
 
 _USUAL_MIN_COUNT, _MOST_CLUSTERS = 10, 30
+_UNSET = (None, None, False, "euclidean", "auto")
 
 
 def sections(
-    counts: Counts,
+    result: CountTable | Clusters,
     *,
     k: int | None = None,
     min_count: int | None = None,
-    min_evidence: float = ENOUGH_EVIDENCE,
+    min_evidence: float | None = None,
     positionless: bool = False,
     metric: str = "euclidean",
     method: str = "auto",
     delta: Length | None = None,
     **options: Unpack[RunOptions],
 ) -> list[Section]:
-    if (k or 0) > _MOST_CLUSTERS:
+    given = result if isinstance(result, Clusters) else None
+    if (k or (given.k if given else 0)) > _MOST_CLUSTERS:
         raise TmppError(
             f"a report shows at most {_MOST_CLUSTERS} clusters; tmpp cluster takes more"
         )
+    counts = Counts(result.store)
+    vars(counts).update(vars(given.profiles if given else result))
     counts = counts.at(delta)
     notes = caveats(counts)
     if len(counts.deltas) > 1:
@@ -46,13 +51,22 @@ def sections(
         notes.append(f"This page is about delta {first}. For {' or '.join(others)}, give --delta.")
         counts = counts.at(first)
 
+    # A view that was made by the caller keeps its own threshold.
+    evidence = min_evidence
+    if evidence is None:
+        evidence = counts.min_evidence if isinstance(result, Profiles) else ENOUGH_EVIDENCE
+
     def cluster(least: int) -> Clusters:
         profiles = counts.overall().profiles(
-            min_count=least, min_evidence=min_evidence, positionless=positionless
+            min_count=least, min_evidence=evidence, positionless=positionless
         )
         return profiles.cluster(k, metric=metric, method=method, **options)
 
-    if min_count is not None or counts.min_count:
+    if given:
+        if (min_count, min_evidence, positionless, metric, method) != _UNSET:
+            raise TmppError("these clusters are already made, so only k can be changed")
+        clusters = given.cut(k or given.k)
+    elif min_count is not None or counts.min_count:
         clusters = cluster(min_count or 0)
     else:
         try:
@@ -105,14 +119,14 @@ def _cards(clusters: Clusters, options: RunOptions) -> Iterator[Section]:
         )
         tables = [
             Table(main, "Main positions"),
-            Table(members.filter(own).select("node", "instances"), "Most typical members"),
+            Table(members.filter(own).drop("cluster", "distance"), "Most typical members"),
         ]
         title = f"{clusters.title(number)} · {main['meaning'][0]}"
         yield Section(title, [picture, Row(tables)], group_colour(number))
 
 
 def _unusual(clusters: Clusters, options: RunOptions) -> Iterator[Section]:
-    if clusters.sizes.sum() < 2:
+    if clusters.leaves.nodes[0] == clusters.leaves.nodes[-1]:
         return
     profiles: Any = clusters.profiles
     odd = profiles.unusual(10, **options)

@@ -24,7 +24,7 @@ def report(store: Any, output: PathName, *, force: bool = False, **options: Any)
     """Write one self-contained HTML page about a result, and return its path.
 
     Args:
-        store: Counts, roles or a significance test, or the path of their store.
+        store: Counts, their profiles or clusters, roles, a significance test, or a store's path.
         output: The page to write.
         force: Replace an existing page.
         **options: For counts: `k`, `metric`, `method`, `min_count`, `min_evidence`,
