@@ -71,6 +71,8 @@ def explain(
         raise TmppError("--snapshot needs a store of counts that were made with --every")
     undirected = str(position).strip().lower().startswith(UNDIRECTED.motifs)
     settings = Settings.parse(delta, ties or "strict", every, undirected and not counts)
+    if len(settings.deltas) > 1:
+        raise TmppError("instances are listed for one delta at a time")
     motif_set = counts.motif_set if counts else settings.motif_set
     columns = _directed_columns(find_column(position, motif_set), motif_set)
     source = EdgeInput(edges, read_options, settings.durations)

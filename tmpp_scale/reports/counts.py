@@ -130,7 +130,8 @@ def _unusual(clusters: Clusters, options: RunOptions) -> Iterator[Section]:
         return
     profiles: Any = clusters.profiles
     odd = profiles.unusual(10, **options)
-    shown = odd.with_columns(_percent("share"), _percent("usual_share"), pl.col("score").round(2))
+    scores = pl.Series("score", [f"{score:.2f}" for score in odd["score"]])
+    shown = odd.with_columns(_percent("share"), _percent("usual_share"), scores)
     blocks: list[Block] = [
         "These nodes are the least like any others; scores run from 0 to 1. Each has the position"
         " that sets it apart, its share there, and the usual share among the nodes most like it.",
