@@ -202,7 +202,7 @@ def test_a_prepared_store_is_plain_zarr_and_notices_damage(stream, tmp_path):
     kept = stream.filter(pl.col("source") != pl.col("target")).sort("time", maintain_order=True)
     np.testing.assert_array_equal(stored["time"], kept["time"])
     np.testing.assert_array_equal(stored["node"].values[stored["ends"]], kept.drop("time"))
-    shutil.copy(tmp_path / "edges/zarr.json", tmp_path / "edges/time/c/0")
+    shutil.copy(tmp_path / "edges/zarr.json", tmp_path / "edges/time/c.0")
     with pytest.raises(ts.TmppError, match="damaged"):
         ts.count(tmp_path / "edges", 3600)
 

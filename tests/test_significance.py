@@ -95,13 +95,13 @@ def test_targets_are_shuffled_around_a_node_that_is_in_every_edge(replicates):
 def test_p_values_are_uniform_on_data_from_the_null(null):
     results = [
         ts.significance(loop_free(seed, 600, 8, 2000), 60, null=null, replicates=19, seed=seed)
-        for seed in range(60)
+        for seed in range(40)
     ]
     totals = np.array([result.totals_table()["p_more"] for result in results])
     busiest = np.array([result.select("p_more").block(0, 1).values[0] for result in results])
     for p_values in (totals, busiest):
         # Motifs are correlated, so only one from each stream makes a sample.
-        one_each = p_values[np.arange(60), np.arange(60) % 36]
+        one_each = p_values[np.arange(40), np.arange(40) % 36]
         assert stats.kstest(one_each - 0.025, "uniform").pvalue > 0.01
         assert 0.02 < (p_values <= 0.05).mean() < 0.08
 

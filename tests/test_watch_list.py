@@ -117,3 +117,11 @@ def test_bad_lists_are_refused(tmp_path, data, cause):
         (tmp_path / "list.txt").write_bytes(data)
     with pytest.raises(ts.TmppError, match=cause):
         ts.count(TOY, 10, nodes=tmp_path / "list.txt")
+
+
+def test_windows_too_large_for_a_task(monkeypatch):
+    edges = random_edges(2, edges=130, nodes=30, span=40)
+    monkeypatch.setattr("tmpp_scale.counting.plan._MEMORY_PER_EDGE", 4_000_000)
+    monkeypatch.setattr("tmpp_scale.counting.colours._NODE_SAMPLE_STEP", 1)
+    counts = ts.count(edges, 30, nodes=[3, 4], memory="750MB", workers=1)
+    assert cells(counts) == only(naive.counts(edges, 30), {3, 4})

@@ -33,6 +33,8 @@ class ChunkFiles:
     shape: tuple[int, ...]
     dtype: np.dtype
     chunk: int
+    keys: Any
+    """Zarr's rule for naming the files."""
 
     @classmethod
     def create(cls, store: Store, name: str, dims: dict[str, int], dtype: Any) -> "ChunkFiles":
@@ -49,6 +51,8 @@ class ChunkFiles:
                 dtype=dtype,
                 chunks=(max(1, min(rows, _CHUNK)), *row_shape),
                 dimension_names=tuple(dims),
+                # Otherwise each chunk of a table gets a folder of its own.
+                chunk_key_encoding={"name": "default", "separator": "."},
                 compressors=[BloscCodec(cname=_PACKER, clevel=_LEVEL), Crc32cCodec()],
             )
         return cls.of(store, name)
@@ -57,7 +61,8 @@ class ChunkFiles:
     def of(cls, store: Store, name: str) -> "ChunkFiles":
         assert store.path is not None
         array = store[name]
-        return cls(store.path / name, array.shape, array.dtype, array.chunks[0])
+        keys = array.metadata.chunk_key_encoding
+        return cls(store.path / name, array.shape, array.dtype, array.chunks[0], keys)
 
     def __getitem__(self, rows: slice) -> np.ndarray:
         start, stop, _ = rows.indices(self.shape[0])
@@ -78,13 +83,11 @@ class ChunkFiles:
             part = values[start : start + self.chunk]
             chunk[: len(part)], chunk[len(part) :] = part, 0
             packed = _codec().encode(chunk)
-            file = self._file((first + start) // self.chunk)
-            file.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(file) as draft:
+            with replacing(self._file((first + start) // self.chunk)) as draft:
                 draft.write_bytes(packed + _checksum(packed))
 
     def _file(self, number: int) -> Path:
-        return self.folder.joinpath("c", str(number), *"0" * (len(self.shape) - 1))
+        return self.folder / self.keys.encode_chunk_key((number, *[0] * (len(self.shape) - 1)))
 
 
 def _codec() -> Any:

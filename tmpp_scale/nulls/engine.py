@@ -59,16 +59,16 @@ def compare_with_null(
         for replicate, by_delta in zip(batch, found, strict=True):
             job.shelf.drop(f"null.{replicate}.")
             counts = np.array([counting.add_totals(parts)[0] for parts in by_delta])
-            compare(counts.ravel(), observed.ravel(), replicate == 1, totals.ravel())
+            compare(counts.ravel(), observed.ravel(), totals.ravel(), np.empty(counts.size, bool))
         partials = [[_names(by_delta[axis]) for by_delta in found] for axis in axes]
         job.stage("Comparing", partial(comparison.add, batch, names, partials), starts)
         job.shelf.drop(f"counts.{first}.")
         job.shelf.drop(f"sums.{first}.")
-    for name, values in zip(_ARRAYS, _statistics(totals, replicates), strict=True):
+    statistics = _statistics(totals, observed, replicates)
+    for name, values in statistics.items():
         store.put(f"total_{name}", ["delta", "motif"], values)
     own = {"null": null, "replicates": replicates, "seed": seed}
-    expected = _statistics(totals, replicates)[0].sum(axis=1)
-    pairs = zip(observed.sum(axis=1), expected, strict=True)
+    pairs = zip(observed.sum(axis=1), statistics["null_mean"].sum(axis=1), strict=True)
     summary = {"instances": "; ".join(f"{a:,}, against {b:,.0f} by chance" for a, b in pairs)}
     return counting.finish(store, summary, own)
 
@@ -102,16 +102,25 @@ class Comparison:
 
         for axis, replicates in enumerate(partials):
             truth, table = add_counts(observed[axis], np.zeros(shape, int)), np.zeros(shape, int)
-            sums = np.zeros(len(truth), SUMS)
+            sums, used = np.zeros(len(truth), SUMS), np.zeros(len(truth), bool)
             if batch.start > 1:
-                sums[:] = self.shelf.get(f"sums.{batch.start}.{axis}.{start}")
-            for replicate, names in zip(batch, replicates, strict=True):
-                compare(add_counts(names, table), truth, replicate == 1, sums)
+                name = f"sums.{batch.start}.{axis}.{start}"
+                cells = self.shelf.get(f"{name}.cells")
+                sums[cells], used[cells] = self.shelf.get(name), True
+            for names in replicates:
+                compare(add_counts(names, table), truth, sums, used)
             if batch.stop <= self.replicates:
-                self.shelf.put(f"sums.{batch.stop}.{axis}.{start}", sums)
+                name, cells = f"sums.{batch.stop}.{axis}.{start}", np.flatnonzero(used)
+                self.shelf.put(f"{name}.cells", cells)
+                self.shelf.put(name, sums.take(cells))
                 continue
-            for name, values in zip(_ARRAYS, _statistics(sums, self.replicates), strict=True):
-                self.store[name][axis : axis + 1, start:stop] = values.reshape(1, *shape)
+            cells = np.flatnonzero(used | (truth > 0))
+            for name, values in _statistics(
+                sums.take(cells), truth[cells], self.replicates
+            ).items():
+                dense = np.zeros((1, *shape), values.dtype)
+                dense.put(cells, values)
+                self.store[name][axis : axis + 1, start:stop] = dense
 
 
 def _moved(counting: Counting, plan: list[Piece], replicate: int, offset: int) -> list[Piece]:
@@ -129,8 +138,11 @@ def _names(counted: list[Counted]) -> list[str]:
     return [name for part in counted for name in part.partials]
 
 
-def _statistics(sums: np.ndarray, replicates: int) -> tuple[np.ndarray, ...]:
-    """The values of `_ARRAYS`."""
-    excess = sums["excess"] / replicates
-    variance = np.maximum(sums["squares"] - excess * sums["excess"], 0) / (replicates - 1)
-    return sums["origin"] + excess, np.sqrt(variance), sums["above"], sums["below"]
+def _statistics(sums: np.ndarray, observed: np.ndarray, replicates: int) -> dict[str, np.ndarray]:
+    """Add the replicates that had nothing, and return the values of `_ARRAYS`."""
+    zeros = replicates - sums["positive"]
+    mean = sums["mean"] * (sums["positive"] / replicates)
+    squares = sums["squares"] + sums["mean"] * mean * zeros
+    below = (replicates - sums["above"] - sums["equal"]) * (observed > 0)
+    values = mean, np.sqrt(squares / (replicates - 1)), sums["above"], below
+    return dict(zip(_ARRAYS, values, strict=True))

@@ -65,21 +65,24 @@ class Estimate(summing.Sum):
         by_motif = np.searchsorted(motif_set.motif_starts, motif_set.folding, "right") - 1
         foldings = np.array([motif_set.folding, by_motif], np.uint8)
         for axis, draw in enumerate(self.draws):
-            widths = len(motif_set.columns), len(motif_set.motifs)
-            both = [errors.Moments.zeros(stop - start, width) for width in widths]
-            scatter, pool = np.zeros(stop - start), np.zeros((2, errors.SIZE_CLASSES))
+            table = np.zeros((1, stop - start, len(motif_set.columns)))
+            pool, parts = np.zeros((2, errors.SIZE_CLASSES)), []
             for batch in self._batches(axis, keys, row_of):
-                own_scatter, own_pool = _fill(both, foldings, draw, *batch)
-                scatter, pool = scatter + own_scatter, pool + own_pool
-            self.store[name][axis : axis + 1, start:stop] = both[0].estimates[None]
-            seen = np.flatnonzero(both[1].estimates.any(axis=1))
-            place = f"moments.{name}.{axis}.{start}"
-            for number, moments in enumerate(both):
-                kept = errors.Moments(*(array[seen] for array in moments))
+                seen, both, (scatter, own_pool) = _moments(foldings, draw, *batch)
+                table[0, seen], pool = both[0].estimates, pool + own_pool
                 # Roots, as the square of a count may not fit in 32 bits.
-                arrays = [kept.estimates, np.sqrt(kept.seen_variances)]
-                self.shelf.put(f"{place}.{number}", np.array(arrays, np.float32))
-            self.shelf.put(f"{place}.rows", np.array([seen, scatter[seen]]))
+                kept = [
+                    np.array([m.estimates, np.sqrt(m.seen_variances)], np.float32) for m in both
+                ]
+                parts.append([np.array([seen, scatter]), *kept])
+            self.store[name][axis : axis + 1, start:stop] = table
+            place = f"moments.{name}.{axis}.{start}"
+            empty = [
+                np.empty((2, 0)),
+                *(np.empty((2, 0, f.max() + 1), np.float32) for f in foldings),
+            ]
+            for suffix, *arrays in zip(("rows", 0, 1), empty, *parts, strict=True):
+                self.shelf.put(f"{place}.{suffix}", np.concatenate(arrays, axis=1))
             self.shelf.put(f"{place}.pool", pool)
 
     def _batches(self, axis: int, keys: tuple[int, int], row_of: Any) -> Iterator[list[np.ndarray]]:
@@ -131,20 +134,21 @@ class Estimate(summing.Sum):
                 self.store[prefix + name][target] = widened.astype(np.float32)[spread][None]
             evidence = judged[0].astype(np.float32)
             self.store[f"{prefix}evidence"][target] = evidence[spread][None]
-            found.append([len(seen), int((evidence[:-1] >= ENOUGH_EVIDENCE).sum())])
+            found.append(
+                [int(estimates.any(axis=1).sum()), int((evidence[:-1] >= ENOUGH_EVIDENCE).sum())]
+            )
         return found
 
 
-def _fill(
-    both: list[errors.Moments],
+def _moments(
     foldings: np.ndarray,
     draw: Draw,
     rows: np.ndarray,
     windows: np.ndarray,
     lengths: np.ndarray,
     entries: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Fill in the moments by column and by motif, and return what `study_rows` finds."""
+) -> tuple[np.ndarray, list[errors.Moments], tuple[np.ndarray, np.ndarray]]:
+    """Return the rows that occur, their moments by each folding, and what `study_rows` finds."""
     stops = np.cumsum(lengths)
     if (order := time_order(rows)) is not None:
         rows, windows, lengths, stops = (x.take(order) for x in (rows, windows, lengths, stops))
@@ -152,6 +156,9 @@ def _fill(
     opens_line = (np.diff(rows, prepend=-1) > 0) | (np.diff(windows, prepend=-1) > 0)
     lines, firsts = np.cumsum(opens_line) - 1, np.append(np.flatnonzero(opens_line), len(rows))
     rows, windows = rows[opens_line], windows[opens_line]
+    opens_row = np.diff(rows, prepend=-1) > 0
+    seen, rows = rows[opens_row], np.cumsum(opens_row) - 1
+    both = [errors.Moments.zeros(len(seen), folding.max() + 1) for folding in foldings]
     cuts = np.unique(np.searchsorted(rows, rows[::_CACHED_LINES])).tolist()
     strata, sums = errors.strata_of(draw), np.empty(len(rows))
     cuts.append(len(rows))
@@ -163,4 +170,5 @@ def _fill(
         for moments, folding, table in zip(both, foldings, tables, strict=True):
             add_entries(lines[parts] - start, bounds, gathered, folding, table.view(np.uint64))
             sums[own] = moments.fill(table[: stop - start], rows[own], windows[own], strata)
-    return errors.study_rows(rows, draw.weights[draw.strata][windows], sums, len(both[0].estimates))
+    weights = draw.weights[draw.strata][windows]
+    return seen, both, errors.study_rows(rows, weights, sums, len(seen))

@@ -13,6 +13,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from tmpp_scale.counting.kernels.memory import fetch
 from tmpp_scale.runtime.jit import kernel, step
 
 SCALES = 16
@@ -27,6 +28,7 @@ AGES = ((_FIRST_AGE + np.arange(4 * 64 + 2, dtype=np.int32)) << _AGE_SHIFT).view
 """Ages are rounded to these by the leading bits of their float. The last stands for never."""
 _NEVER = len(AGES) - 1
 _MIX = np.uint64(0x9E3779B97F4A7C15)
+_AHEAD = 8
 _ONES = np.ones(SCALES, np.float32)
 # Counts that faded to nothing would become subnormal, which is slow.
 _TRACE = np.full(SCALES, 1e-9, np.float32)
@@ -51,8 +53,14 @@ def _sweep(
 ) -> None:
     pairs, nodes = tables
     for edge in range(len(time)):
-        u, v, now = np.uint64(ends[edge, 0]), np.uint64(ends[edge, 1]), time[edge]
-        slot, age = _visit(pairs, (min(u, v) << np.uint64(32)) | max(u, v), now)
+        u, v, both = _keys(ends, min(edge + _AHEAD, len(time) - 1))
+        for line in range(2):
+            fetch(pairs[_slot(pairs, both)], line)
+        for line in range(3):
+            fetch(nodes[_slot(nodes, u)], line)
+            fetch(nodes[_slot(nodes, v)], line)
+        (u, v, both), now = _keys(ends, edge), time[edge]
+        slot, age = _visit(pairs, both, now)
         pair = pairs[slot]
         _multiply_add(pair.edges, pair.edges, fading[age], _TRACE)
         _add_end(nodes, u, now, pair.edges, fading, activity[edge >> block_bits])
@@ -82,12 +90,23 @@ def _add_end(
 @step
 def _visit(table: np.ndarray, key: int, now: int) -> tuple[int, int]:
     """Take over the key's slot, and return it with the number of its age."""
-    slot = (key * _MIX >> np.uint64(40)) & np.uint64(len(table) - 1)
+    slot = _slot(table, key)
     record = table[slot]
     age = np.float32(np.float32(np.uint64(now - record.time)) + np.float32(1))
     number = (age.view(np.int32) >> _AGE_SHIFT) - _FIRST_AGE if record.key == key else _NEVER
     record.time, record.key = now, key
     return slot, np.uint64(number)
+
+
+@step
+def _keys(ends: np.ndarray, edge: int) -> tuple[int, int, int]:
+    u, v = np.uint64(ends[edge, 0]), np.uint64(ends[edge, 1])
+    return u, v, (min(u, v) << np.uint64(32)) | max(u, v)
+
+
+@step
+def _slot(table: np.ndarray, key: int) -> int:
+    return (key * _MIX >> np.uint64(40)) & np.uint64(len(table) - 1)
 
 
 @intrinsic
