@@ -175,13 +175,12 @@ def intervals(flags: argparse.Namespace) -> None:
 
 def samplers(flags: argparse.Namespace) -> None:
     measures = ["work", "relative", "variation", "busiest"]
-    table = harness.Table("Samplers at equal work", ["file", "delta", "sampler", *measures])
+    table = harness.Table("Samplers at equal work, delta 1 hour", ["file", "sampler", *measures])
     for name, file in REAL.items():
         edges = read_original(flags.shared / "data" / file)
         store = prepared(flags, name, lambda edges=edges: edges)
-        for delta in (HOUR, DAY):
-            for row in compare(edges, store, delta, 0.1, flags.seeds).iter_rows(named=True):
-                table.row(name, delta, row["sampler"], *(f"{row[m]:.3f}" for m in measures))
+        for row in compare(edges, store, HOUR, 0.1, flags.seeds).iter_rows(named=True):
+            table.row(name, row["sampler"], *(f"{row[m]:.3f}" for m in measures))
 
 
 def speed(flags: argparse.Namespace) -> None:

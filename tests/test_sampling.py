@@ -55,6 +55,7 @@ def test_the_mean_over_all_draws_is_the_exact_count(monkeypatch, ties):
     edges = random_edges(3, edges=100, nodes=4, span=120) + burst
     monkeypatch.setattr(design, "FEWEST_DRAWS", 9)
     monkeypatch.setattr(design, "_CORE_PER_HALO", 0.5)
+    monkeypatch.setattr(design, "_MOST_WORK", 9)
     seen, take = [], design.Draw.take
     monkeypatch.setattr(design.Draw, "take", lambda *given: seen.append(take(*given)) or seen[-1])
     ts.count(edges, 4, sample=0.01, ties=ties)

@@ -15,6 +15,8 @@ from tmpp_scale.sampling.survey import Survey, activity_at
 FEWEST_DRAWS = 32
 """Fewer windows say too little about their own variance."""
 _USUAL_DRAWS = 256
+_MOST_WORK = 1
+"""A sample that would cost as much as the exact count takes every window."""
 _CORE_PER_HALO = 4
 _DRAWS_PER_STRATUM = 2
 _SHARE_BY_LENGTH = 0.15
@@ -62,9 +64,10 @@ class Windows:
         lengths = self.bounds[:, 2] - self.bounds[:, 1]
         worth = (1 - _SHARE_BY_LENGTH) * self.activity / self.activity.sum()
         worth = (worth + _SHARE_BY_LENGTH * lengths / lengths.sum()) / np.sqrt(self.cost)
-        return np.maximum(
+        chances = np.maximum(
             _scale(worth, self.cost, rate), _scale(worth, np.ones(len(worth)), FEWEST_DRAWS)
         )
+        return chances if chances @ self.cost < _MOST_WORK else np.ones(len(chances))
 
 
 @dataclass(frozen=True)
