@@ -71,7 +71,7 @@ class ChunkFiles:
         for number, chunk in enumerate(chunks, first):
             stored = self._file(number).read_bytes()
             if stored[-4:] != _checksum(packed := stored[:-4]) or not packed:
-                raise TmppError(f"{self._file(number)} is damaged; prepare the edges again")
+                raise TmppError(f"{self._file(number)} is damaged; make the store again")
             _codec().decode(packed, chunk)
         skipped = first * self.chunk
         return chunks.reshape(-1, *self.shape[1:])[start - skipped : stop - skipped]
