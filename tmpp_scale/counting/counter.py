@@ -16,9 +16,10 @@ from tmpp_scale.counting.windows import cut_windows
 from tmpp_scale.edges.coding import code_keys
 from tmpp_scale.motifs import COLUMNS
 from tmpp_scale.runtime.budget import MB, Budget
+from tmpp_scale.runtime.cachelines import Recycler
 
 _CACHED_EDGES = 1 << 16
-_EDGES_PER_QUIET_NODE = 12
+_EDGES_PER_QUIET_NODE = 6
 _AMPLE_MEMORY = 400 * MB
 """Past this, a piece is split if that is cheap, because fresh memory is not."""
 _HELD_PER_EDGE = 32
@@ -46,6 +47,7 @@ class Counter:
     delta: int
     strict: bool
     budget: Budget
+    recycler: Recycler
     share: Share = Share.ALL
     centres: range = range(colours.SHADES)
     """The shades of the centres, if the share is stars."""
@@ -68,14 +70,14 @@ class Counter:
         if len(firsts) * _EDGES_PER_QUIET_NODE > len(time):
             kept = accompanied(codes.reshape(-1, 2), time, self.delta, len(firsts))
             ends, time, core = _take((ends, time, core), kept)
-            codes, firsts = code_keys(ends.reshape(-1))
+            codes, firsts = code_keys(codes.reshape(-1, 2).take(kept, axis=0).reshape(-1))
         if len(time) < max(3, core + 1):
             return
         needed = memory_needed(self.share, len(time), len(firsts))
         parts = self._split((ends, time, core), needed, depth + 1)
         if parts is None:
             nodes = ends.reshape(-1).take(firsts)
-            yield self._count_coded(codes.reshape(-1, 2), time, core, nodes, weight)
+            yield self._count_coded((codes.reshape(-1, 2), time, core), nodes, weight, needed)
             return
         del codes, firsts
         budget = self.budget.holding(_HELD_PER_EDGE * len(time))
@@ -117,12 +119,13 @@ class Counter:
         for chosen, factor in colours.colour_sets(count):
             yield self.share, colours.merge_piles([piles[pile] for pile in chosen], core), factor
 
-    def _count_coded(
-        self, ends: np.ndarray, time: np.ndarray, core: int, nodes: np.ndarray, weight: int
-    ) -> Tally:
+    def _count_coded(self, coded: Stream, nodes: np.ndarray, weight: int, needed: int) -> Tally:
+        ends, time, core = coded
         rows = empty_rows(
             0 if self.share is Share.TRIANGLES else len(nodes),
             0 if self.share is Share.STARS else len(nodes),
+            # What is kept would add to what a later piece needs, so it must be a small share.
+            self.recycler if needed < self.budget.task // 2 else Recycler(),
         )
         # Short windows keep the kernels' tables in the cache.
         usual, span = max(_CACHED_EDGES, len(nodes)), (core, len(time))

@@ -5,7 +5,7 @@ snapshot, and without snapshots there is one.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
@@ -18,6 +18,7 @@ from tmpp_scale.edges.edges import Edges
 from tmpp_scale.edges.snapshots import Snapshots
 from tmpp_scale.motifs import MotifSet
 from tmpp_scale.runtime.budget import Budget
+from tmpp_scale.runtime.cachelines import Recycler
 from tmpp_scale.runtime.shelf import Shelf
 
 _SHARE_OF_MEMORY = 32
@@ -32,6 +33,7 @@ class PieceCounter:
     budget: Budget
     strict: bool
     snapshots: Snapshots | None
+    _recycler: Recycler = field(default_factory=Recycler, kw_only=True)
 
     def __call__(self, item: tuple[str, Piece]) -> dict[str, Any]:
         """Return the partials' names, each group's column totals, and about how many instances."""
@@ -54,7 +56,9 @@ class PieceCounter:
 
     def _tallies(self, piece: Piece) -> Iterator[tuple[int, Tally]]:
         ends, time, core = self._load(piece)
-        counter = Counter(piece.delta, self.strict, self.budget, piece.share, piece.centres)
+        counter = Counter(
+            piece.delta, self.strict, self.budget, self._recycler, piece.share, piece.centres
+        )
         for group, start, stop in self._stretches(time, core):
             for tally in counter.count(ends[:stop], time[:stop], start, piece.weight):
                 yield group, tally

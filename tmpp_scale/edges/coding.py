@@ -3,12 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from tmpp_scale.runtime.cachelines import fetch
 from tmpp_scale.runtime.jit import kernel, step
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _EMPTY = np.uint32(0xFFFFFFFF)
 _FIRST_BITS = 15
-_SPARSEST = 4
+_SPARSEST = 8
+_AHEAD = 24
 
 
 def code_keys(keys: NDArray[np.integer]) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
@@ -28,6 +30,7 @@ def _look_up(keys: np.ndarray, table: np.ndarray, firsts: np.ndarray) -> int:
     """Replace small keys by their codes, with no need to hash them. Return how many there are."""
     found = 0
     for index in range(len(keys)):
+        fetch(table[keys[np.uint64(min(index + _AHEAD, len(keys) - 1))] :], 0)
         code = min(table[keys[index]], found)
         table[keys[index]], firsts[found] = code, index
         keys[index] = code
@@ -66,6 +69,7 @@ def _fill(
         slots[_find_slot(distinct[code], bits, slots, distinct)] = code
     crowded = len(slots) // (2 if len(slots) > 2 * len(keys) else 4)
     for index in range(done, len(keys)):
+        fetch(slots[_home(keys[np.uint64(min(index + _AHEAD, len(keys) - 1))], bits) :], 0)
         slot = _find_slot(keys[index], bits, slots, distinct)
         if slots[slot] == _EMPTY:
             if found >= crowded:
@@ -78,8 +82,13 @@ def _fill(
 
 @step
 def _find_slot(key: np.uint64, bits: int, slots: np.ndarray, distinct: np.ndarray) -> np.uint64:
-    mixed = np.uint64(key) * _GOLDEN_RATIO
-    slot = ((mixed ^ (mixed >> np.uint64(32))) * _GOLDEN_RATIO) >> np.uint64(64 - bits)
+    slot = _home(key, bits)
     while slots[slot] != _EMPTY and distinct[slots[slot]] != key:
         slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
     return slot
+
+
+@step
+def _home(key: np.uint64, bits: int) -> np.uint64:
+    mixed = np.uint64(key) * _GOLDEN_RATIO
+    return ((mixed ^ (mixed >> np.uint64(32))) * _GOLDEN_RATIO) >> np.uint64(64 - bits)

@@ -42,7 +42,7 @@ def step(function: Function) -> Function:
 def _digest(source: Path) -> str:
     """Hash what a kernel may build in: a whole `kernels` folder, the motifs and these options."""
     siblings = sorted(source.parent.glob("*.py")) if source.parent.name == "kernels" else []
-    paths = [*siblings, _PACKAGE / "motifs.py", Path(__file__)]
+    paths = [*siblings, _PACKAGE / "motifs.py", _PACKAGE / "runtime/cachelines.py", Path(__file__)]
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:10]
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tmpp_scale.counting.kernels.memory import aligned_zeros
 from tmpp_scale.edges.edges import Edges
+from tmpp_scale.runtime.cachelines import aligned_zeros
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.shelf import Shelf
 from tmpp_scale.sampling.kernels.activity import AGES, NODE, PAIR, SCALES, add_activity

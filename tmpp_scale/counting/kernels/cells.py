@@ -4,8 +4,8 @@ from itertools import product
 
 import numpy as np
 
-from tmpp_scale.counting.kernels.memory import aligned_zeros
 from tmpp_scale.motifs import COLUMNS, column_of
+from tmpp_scale.runtime.cachelines import Recycler, aligned_zeros
 
 OUT, IN = 0, 1
 
@@ -47,8 +47,8 @@ Rows = tuple[np.ndarray, np.ndarray]
 """Each node's counters for stars and pairs, and for triangles. A kind not counted has none."""
 
 
-def empty_rows(stars: int, triangles: int) -> Rows:
-    return aligned_zeros(stars, _STAR_ROW), aligned_zeros(
+def empty_rows(stars: int, triangles: int, recycler: Recycler) -> Rows:
+    return recycler.zeros(stars, _STAR_ROW), aligned_zeros(
         triangles, np.dtype((np.int64, TRIANGLE_CELLS))
     )
 

@@ -13,11 +13,12 @@ from tmpp_scale.counting.kernels.cells import (
     TRIANGLE_CELLS,
     Rows,
 )
-from tmpp_scale.counting.kernels.memory import fetch
 from tmpp_scale.motifs import COLUMNS
-from tmpp_scale.runtime.jit import kernel
+from tmpp_scale.runtime.cachelines import fetch
+from tmpp_scale.runtime.jit import kernel, step
 
 _COLUMNS = len(COLUMNS)
+_AHEAD = 4
 _LIMB_BITS = 22
 _LIMB = np.uint64((1 << _LIMB_BITS) - 1)
 _MOST_PER_ROW = 3 * _COLUMNS
@@ -34,57 +35,73 @@ def pack_rows(
     stars, triangles = rows
     cells = stars.view(np.uint64).reshape(-1, stars.itemsize // 8), triangles.view(np.uint64)
     lengths = np.empty(len(order), np.uint16)
+    spare = np.zeros(_COLUMNS + 1, np.uint64), np.zeros(_COLUMNS + 1, np.uint8)
     packed, done = [], 0
     while done < len(order):
         entries = np.empty(24 * len(order) + _MOST_PER_ROW + 1, np.uint32)
-        done, used = _pack(stars, cells, order, nodes, done, weights, lengths, entries, totals)
+        done, used = _pack(cells, order, nodes, done, weights, spare, (lengths, entries, totals))
         packed.append(entries[:used])
     return lengths, np.concatenate(packed)
 
 
 @kernel
 def _pack(
-    star_rows: np.ndarray,
-    cells: tuple[np.ndarray, np.ndarray],
+    cells: Rows,
     order: np.ndarray,
     nodes: np.ndarray,
     done: int,
     weights: np.ndarray,
-    lengths: np.ndarray,
-    entries: np.ndarray,
-    totals: np.ndarray,
+    spare: tuple[np.ndarray, np.ndarray],
+    results: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> tuple[int, int]:
-    """Go on until `entries` may be full; return the rows done and the entries used."""
-    sums, used = np.zeros(_COLUMNS + 1, np.uint64), np.uint64(0)
-    stars, triangles = cells
+    """Go on until the entries may be full; return the rows done and the entries used."""
+    (counts, filled), (lengths, entries, totals) = spare, results
+    used = np.uint64(0)
     while done < len(order) and used + np.uint64(_MOST_PER_ROW) < len(entries):
-        row, start, parity = np.uint64(order[done]), used, np.uint64(nodes[done] & 1)
-        if len(stars):
-            for line in range(STAR_CELLS // 8):
-                fetch(star_rows[order[min(done + 2, len(order) - 1)]], line)
-            for cell in range(STAR_CELLS):
-                sums[COLUMN_OF_CELL[cell]] += stars[row, cell]
-        if len(triangles):
-            for cell in range(TRIANGLE_CELLS):
-                sums[COLUMN_OF_CELL[STAR_CELLS + cell]] = triangles[row, cell]
-        for column in range(_COLUMNS):
-            count = (sums[column] - sums[PAIR_COLUMN_IN[column]]) * np.uint64(
-                weights[parity, column]
-            )
+        _fetch_row(cells, np.uint64(order[min(done + _AHEAD, len(order) - 1)]))
+        start, parity = used, np.uint64(nodes[done] & 1)
+        for index in range(_read_row(cells, np.uint64(order[done]), counts, filled)):
+            column = filled[index]
+            count = counts[column] * np.uint64(weights[parity, column])
             totals[column] += count
-            # Writing always, and keeping the entry only if it counts, avoids a branch.
-            entries[used] = np.uint64(column << 24) | (count & _LIMB)
-            used += np.uint64(count != 0)
-            if count > _LIMB:
-                for limb in range(1, 3):
-                    count >>= np.uint64(_LIMB_BITS)
-                    entries[used] = np.uint64(column << 24 | limb << _LIMB_BITS) | (count & _LIMB)
-                    used += np.uint64(count != 0)
-        for column in range(_COLUMNS):
-            sums[column] = 0
+            place = np.uint64(column) << np.uint64(24)
+            while count:
+                entries[used] = place | (count & _LIMB)
+                used, count = used + np.uint64(1), count >> np.uint64(_LIMB_BITS)
+                place += np.uint64(1 << _LIMB_BITS)
         lengths[done] = used - start
         done += 1
     return done, np.int64(used)
+
+
+@step
+def _read_row(cells: Rows, row: int, counts: np.ndarray, filled: np.ndarray) -> int:
+    """Turn a row's cells into counts, list the columns that have any, and return how many."""
+    stars, triangles = cells
+    for column in range(_COLUMNS):
+        counts[column] = 0
+    if len(stars):
+        for cell in range(STAR_CELLS):
+            counts[COLUMN_OF_CELL[cell]] += stars[row, cell]
+    if len(triangles):
+        for cell in range(TRIANGLE_CELLS):
+            counts[COLUMN_OF_CELL[STAR_CELLS + cell]] = triangles[row, cell]
+    found = np.uint64(0)
+    for column in range(_COLUMNS):
+        counts[column] -= counts[PAIR_COLUMN_IN[column]]
+        # Writing always, and keeping the column only if it counts, avoids a branch.
+        filled[found] = column
+        found += np.uint64(counts[column] != 0)
+    return np.int64(found)
+
+
+@step
+def _fetch_row(cells: Rows, row: int) -> None:
+    stars, triangles = cells
+    for line in range(STAR_CELLS // 8 if len(stars) else 0):
+        fetch(stars[row], line)
+    for line in range(TRIANGLE_CELLS // 8 if len(triangles) else 0):
+        fetch(triangles[row], line)
 
 
 @kernel

@@ -24,7 +24,6 @@ from typing import Any
 
 import numpy as np
 
-from tmpp_scale.counting.kernels.memory import fetch
 from tmpp_scale.counting.kernels.quads import (
     Quad,
     add_to,
@@ -36,6 +35,7 @@ from tmpp_scale.counting.kernels.quads import (
     times,
     total,
 )
+from tmpp_scale.runtime.cachelines import fetch
 from tmpp_scale.runtime.jit import kernel, step
 
 # What the window holds of one direction of a pair; the other direction is at index ^ 1. Couples
