@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from tmpp_scale.counting.kernels.memory import fetch
+from tmpp_scale.runtime.cachelines import fetch
 from tmpp_scale.runtime.jit import kernel, step
 
 SCALES = 16
