@@ -25,7 +25,8 @@ class Measured:
 
     def __str__(self) -> str:
         return (
-            f"{self.seconds:.2f} s, {self.peak_mb:,.0f} MB"
+            f"{self.seconds:.{3 if self.seconds < 0.1 else 2 if self.seconds < 10 else 1}f} s,"
+            f" {self.peak_mb:,.0f} MB"
             if self.finished
             else f"> {self.seconds:.0f} s"
         )

@@ -107,7 +107,7 @@ CM160 = Tiling("cm160", COLLEGE, 16, 10)
 EU30 = Tiling("eu30", EMAIL, 10, 3)
 MO20 = Tiling("mo20", MATH, 20)
 STANDARD = (CM160, EU30, MO20)
-CM1600 = Tiling("cm1600", COLLEGE, 32, 50)
+CM1600 = Tiling("cm1600", COLLEGE, 16, 100)
 
 # Each has a way to make it, and its delta.
 UNTUNED = {
