@@ -10,7 +10,7 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.plots import roles as plots
 from tmpp_scale.plots.style import group_colour
 from tmpp_scale.profiles.phrases import phrase
-from tmpp_scale.reports.page import Block, Command, Facts, Note, Picture, Row, Section, Table
+from tmpp_scale.reports.page import Block, Command, Facts, Note, Picture, Section, Table
 from tmpp_scale.roles.model import Roles
 
 _MOST_CARDS, _STRONGEST, _DEPARTURES, _PATHS = 24, 3, 12, 2
@@ -111,7 +111,8 @@ def _forecasts(model: Roles, options: Any) -> Section:
         f" snapshot ahead, the smoothed forecast scores {first['smoothed']:.3f}; repeating a node's"
         f" last roles scores {first['persistence']:.3f}, and its running mean"
         f" {first['running_mean']:.3f}.",
-        Row([Picture(plots.backtest(errors), "The error of held-out forecasts."), Table(errors)]),
+        Picture(plots.backtest(errors), "The error of held-out forecasts."),
+        Table(errors),
     ]
     if len(candidates := model.candidates()):
         best = candidates.sort("error").unique("rank", keep="first").sort("rank")

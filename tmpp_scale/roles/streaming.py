@@ -8,11 +8,14 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from tmpp_scale.options import PathName, RunOptions
 from tmpp_scale.roles.feature_table import Features
 from tmpp_scale.roles.rows import Chunk, RowArrays
 from tmpp_scale.runtime.job import Job, start_job
+
+_BLAS = ThreadpoolController().select(user_api="blas")
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,9 @@ def open_stream(
     rows = nodes * per_node if per_node else len(arrays)
     recipe = path and ["roles", path, (path / "zarr.json").stat().st_mtime_ns, settings]
     scratch = rows * 4 * (2 * arrays.width + 4 * rank + 8)
-    with start_job(output, options, recipe=recipe, scratch_bytes=scratch) as job:
+    running = start_job(output, options, recipe=recipe, scratch_bytes=scratch)
+    # Tasks already fill the cores, and a threaded product may round differently.
+    with running as job, _BLAS.limit(limits=1):
         if path is not None:
             job.scheduler.check_shared(path)
         yield Stream(job, features, arrays.shared(job, "X"), arrays.chunks(nodes, rank, per_node))
