@@ -13,7 +13,7 @@ from tmpp_scale.profiles.phrases import phrase
 from tmpp_scale.reports.page import Block, Command, Facts, Note, Picture, Section, Table
 from tmpp_scale.roles.model import Roles
 
-_MOST_CARDS, _STRONGEST, _DEPARTURES, _PATHS = 24, 3, 12, 2
+_MOST_CARDS, _STRONGEST, _DEPARTURES, _PATHS = 12, 3, 12, 2
 _BACKTESTED_ROWS = 1 << 21
 
 
@@ -52,8 +52,11 @@ def _overview(model: Roles) -> Section:
             )
         )
     blocks.append(Picture(plots.role_shares(model), "Each role's share of all weight, over time."))
+    shown = range(1, min(len(model.columns), _MOST_CARDS) + 1)
+    if len(shown) < len(model.columns):
+        blocks.append(Note(f"Only the first {len(shown)} roles are described here."))
     if model.features.definition["kind"] != "tmpp":
-        blocks.append(Picture(plots.role_features(model), "What each role is made of."))
+        blocks.append(Picture(plots.role_features(model, shown), "What each role is made of."))
     return Section("The roles", blocks)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tmpp_scale.roles.graphs import Graph, Pairs
+from tmpp_scale.roles.graphs import Graph
 from tmpp_scale.roles.kernels.graphs import VISIT, add_betweenness, pagerank
 
 NAMES = (
@@ -25,16 +25,14 @@ _EDGE_VISITS = 200_000_000
 
 
 def engineered(
-    pairs: Pairs, before: np.ndarray, sources: int | None, seed: tuple[int, int]
-) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Return the active nodes, their features, and whether betweenness was sampled.
+    graph: Graph, known: np.ndarray, sources: int | None, seed: tuple[int, int]
+) -> tuple[np.ndarray, bool]:
+    """Return the features, and whether betweenness was sampled.
 
-    `before` holds the keys of the pairs in the snapshot before.
+    `known` marks the edges that the snapshot before had too.
     """
-    graph = Graph.of(pairs)
     tails, heads, links = graph.tails, graph.heads, graph.links
     out_degree, sent = graph.per_node(tails), graph.per_node(tails, graph.events)
-    known = np.searchsorted(before, pairs.keys, "right") > np.searchsorted(before, pairs.keys)
     new = graph.per_node(tails, ~known)
     senders = np.flatnonzero(out_degree)
     sources = sources or max(FEWEST_SOURCES, _EDGE_VISITS // len(tails))
@@ -58,7 +56,7 @@ def engineered(
             graph.over_links(graph.shared * links.events), graph.over_links(links.events) * others
         ),
     )
-    return graph.nodes, np.stack(columns, axis=1, dtype=np.float32), len(chosen) < len(senders)
+    return np.stack(columns, axis=1, dtype=np.float32), len(chosen) < len(senders)
 
 
 def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ from tmpp_scale.runtime.shelf import Shelf
 
 _FEWEST_EDGES, _MOST_EDGES, _TASKS = 1 << 13, 1 << 18, 32
 _LEARNING_EDGES = 1 << 18
-_MEMORY_PER_LINK, _MEMORY_PER_NODE, _MEMORY_PER_VALUE = 120, 200, 16
+_MEMORY_PER_LINK, _MEMORY_PER_NODE, _MEMORY_PER_VALUE = 120, 80, 16
 _LIKELY_FEATURES = 40
 
 
@@ -68,7 +68,13 @@ class _Cutter:
         sources, seed, scale = (self.definition[key] for key in ("sources", "seed", "scale"))
         found, sampled = [], 0
         for number, pairs, before in self._with_the_one_before(numbers):
-            nodes, values, estimated = engineered(pairs, before, sources, (seed, number))
+            graph = Graph.of(pairs)
+            self._check_room(len(graph.tails), len(graph), len(NAMES), "a snapshot")
+            known = before.searchsorted(pairs.keys, "right") > before.searchsorted(pairs.keys)
+            nodes, (values, estimated) = (
+                graph.nodes,
+                engineered(graph, known, sources, (seed, number)),
+            )
             values = np.log1p(_in_units(values)) if scale == "log" else values
             found.append((nodes, values if scale == "none" else ratio(values, values.max(axis=0))))
             sampled += estimated

@@ -142,17 +142,21 @@ def _check_values(values: np.ndarray, names: list[str], locate: Locate) -> None:
 
 
 def _numbers(column: pl.Series, locate: Locate, options: ReadOptions) -> np.ndarray:
-    text, advice = column, ""
+    text = column
     if column.dtype == pl.String:
-        text, advice = column.str.strip_chars(ids.PADDING), "; --decimal names the decimal mark"
+        text = column.str.strip_chars(ids.PADDING)
         if options.get("decimal") == ",":
             text = text.str.replace_many({",": ".", ".": ","})
     elif not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
         raise TmppError(f"{locate(0)}: {column.name!r} holds {column.dtype}, not numbers")
     numbers = text.cast(pl.Float64, strict=False)
     for row in numbers.is_null().arg_true()[:1]:
-        found = f"{column[row][:80]!r}, which is not a number{advice}" if column[row] else "missing"
-        raise TmppError(f"{locate(row)}: {column.name!r} is {found}")
+        if not (value := column[row]):
+            raise TmppError(f"{locate(row)}: {column.name!r} is missing")
+        advice = "; --decimal names the decimal mark" if {",", "."} & {*value} else ""
+        raise TmppError(
+            f"{locate(row)}: {column.name!r} is {value[:80]!r}, which is not a number{advice}"
+        )
     return numbers.to_numpy()
 
 
