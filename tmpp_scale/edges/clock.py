@@ -104,7 +104,9 @@ class Clock:
         """Turn ticks into dates, integers or floats, whichever the input had."""
         series = pl.Series("time", ticks, pl.Int64)
         if not self.dates:
-            return series / 10**self.decimals if self.decimals else series
+            # Polars would multiply by the inverse, and turn 0.3 into 0.30000000000000004.
+            decimal = pl.Series("time", series.to_numpy() / 10**self.decimals)
+            return decimal if self.decimals else series
         if self.decimals > 6:
             return (series * 10 ** (9 - self.decimals)).cast(pl.Datetime("ns"))
         return (series * 10 ** (6 - self.decimals)).cast(pl.Datetime("us"))
