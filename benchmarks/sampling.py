@@ -221,7 +221,7 @@ def nulls(flags: argparse.Namespace) -> None:
     streams = {name: read_original(flags.shared / "data" / REAL[name]) for name in REAL}
     streams[CM160.name] = CM160.edges(flags.shared).collect()
     for name, edges in streams.items():
-        replicates = 9 if name == CM160.name else 49
+        replicates = 4 if name == CM160.name else 39
         for null, column in (("times", "time"), ("targets", "target")):
             test = partial(ts.significance, edges, HOUR, null=null, replicates=replicates)
             ours = harness.call(test, 1)

@@ -15,6 +15,7 @@ from tmpp_scale.sampling.survey import Survey, activity_at
 FEWEST_DRAWS = 32
 """Fewer windows say too little about their own variance."""
 _USUAL_DRAWS = 256
+_LONG_STREAM, _LONG_CORE, _DRAWS_OF_LONG_CORES = 1 << 25, 1 << 17, 80
 _MOST_WORK = 1
 """A sample that would cost as much as the exact count takes every window."""
 _CORE_PER_HALO = 4
@@ -35,7 +36,7 @@ class Windows:
 
     @classmethod
     def cut(cls, survey: Survey, edges: int, delta: int, rate: float) -> "Windows":
-        """Cut so that `rate` draws some hundreds of windows, if their halos allow it."""
+        """Cut so that `rate` draws a hundred windows or a few, if their halos allow it."""
         if not edges:
             return cls(np.empty((0, 3), np.int64), np.empty(0), np.empty(0))
         starts, times = survey["block_start"][:], survey["block_time"][:]
@@ -44,7 +45,7 @@ class Windows:
         earliest = starts[np.maximum(reach - 1, 0)]
         elapsed = (times - times[0]).view(np.uint64).astype(np.float64)
         halos = starts - np.interp(elapsed - delta, elapsed, starts).clip(earliest, starts[reach])
-        shortest = np.maximum(_CORE_PER_HALO * halos, max(rate * edges / _USUAL_DRAWS, 1))
+        shortest = np.maximum(_CORE_PER_HALO * halos, _usual_core(edges, rate))
         cuts, core = [0], 0
         for block, latest_core in enumerate((starts - shortest).tolist()):
             if latest_core >= core:
@@ -117,6 +118,12 @@ class Draw:
         """How many windows were left out for each that was drawn by chance. 0 if none was."""
         left = self.sizes - self.drawn
         return float(left.sum() / max(self.drawn[left > 0].sum(), 1))
+
+
+def _usual_core(edges: int, rate: float) -> float:
+    """Each window costs a row per node, which on a long stream is worth spreading thinner."""
+    spread = min(_LONG_CORE, rate * edges / _DRAWS_OF_LONG_CORES) if edges >= _LONG_STREAM else 1
+    return max(rate * edges / _USUAL_DRAWS, spread)
 
 
 def _scale(worth: np.ndarray, cost: np.ndarray, total: float) -> np.ndarray:
