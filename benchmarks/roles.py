@@ -5,6 +5,7 @@ import json
 import shutil
 import time
 import warnings
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -48,8 +49,9 @@ def solver(flags: argparse.Namespace) -> None:
 def engineered(flags: argparse.Namespace) -> None:
     """All start from a table of edges in memory, and compute betweenness exactly."""
     table = Table("Engineered features", ("data", "peer", "its time", "our time", "faster"))
+    quarter = replace(FACEBOOK, name="Facebook, 3 months", times=(0, 3 * FACEBOOK.every))
     trials = (
-        (FACEBOOK, networkx_features, 20),
+        (quarter, networkx_features, 20),
         (FACEBOOK, igraph_features, 2),
         (MATH, igraph_features, 2),
     )

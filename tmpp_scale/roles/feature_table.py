@@ -1,14 +1,13 @@
 """Read a store of features or of roles as a table, a block of rows at a time."""
 
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from tmpp_scale.edges.clock import Clock
-from tmpp_scale.edges.stored import ChunkFiles
 from tmpp_scale.errors import TmppError
 from tmpp_scale.node_tables import NodeTable
 from tmpp_scale.roles.rows import RowArrays, Rows
@@ -52,8 +51,7 @@ class RowTable(NodeTable):
 
     @property
     def arrays(self) -> RowArrays:
-        find = partial(ChunkFiles.of, self.store) if self.path else self.store.__getitem__
-        return RowArrays(find("row_node"), find("row_snapshot"), find(self._values))
+        return RowArrays(*(self.store[name] for name in ("row_node", "row_snapshot", self._values)))
 
     def snapshots(self) -> pl.DataFrame:
         """Each snapshot's number, its start if it was cut from edges, and its active nodes."""

@@ -119,9 +119,7 @@ class RowArrays:
         if rows_per_node:
             cuts = np.arange(0, nodes, max(1, size // rows_per_node))
         else:
-            cuts = np.unique(
-                [0, *(self.nodes[at : at + 1].item() for at in range(size, rows, size))]
-            )
+            cuts = np.unique([0, *self.nodes[size::size]])
         bounds = zip([*cuts, nodes], [*self.first_rows(cuts), len(self)], strict=True)
         return [
             Chunk(number, range(first[0], stop[0]), slice(int(first[1]), int(stop[1])))
