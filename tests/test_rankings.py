@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from support import TOY, run
 
 import tmpp_scale as ts
-from tmpp_scale.profiles.lookup import find_node, node_ids
+from tmpp_scale.edges.lookup import find_node, node_ids
 from tmpp_scale.profiles.phrases import phrase
 
 
@@ -74,7 +74,7 @@ def test_nodes_without_a_profile_get_a_clear_message(counts):
 
 
 def test_ids_are_found_across_chunks(monkeypatch):
-    monkeypatch.setattr("tmpp_scale.profiles.lookup.NODE_CHUNK", 3)
+    monkeypatch.setattr("tmpp_scale.edges.lookup.NODE_CHUNK", 3)
     names = sorted(["+44", "007", "7", "a", "b b", "é", "z", "東京", "=1", "'x"])
     labels = np.array(names, np.dtypes.StringDType())
     assert [find_node(labels, name) for name in names] == list(range(len(names)))

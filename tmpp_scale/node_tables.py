@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tmpp_scale.edges.edges import NODE_CHUNK
+from tmpp_scale.edges.lookup import node_ids
 from tmpp_scale.options import PathName
 from tmpp_scale.runtime.results import StoredResult
 from tmpp_scale.runtime.tables import write_table
@@ -29,11 +29,5 @@ class NodeTable(StoredResult):
         write_table(self.frames(), output, force)
 
     def node_ids(self, numbers: np.ndarray) -> pl.Series:
-        """Turn sorted node numbers into the user's ids."""
-        cuts = np.flatnonzero(np.diff(numbers // NODE_CHUNK)) + 1
-        found = [
-            self.store.labels("node", slice(near[0], near[-1] + 1)).gather(near - near[0])
-            for near in np.split(numbers, cuts)
-            if len(near)
-        ]
-        return pl.concat(found) if found else self.store.labels("node", slice(0))
+        """Turn node numbers into the user's ids."""
+        return node_ids(self.store["node"], numbers)

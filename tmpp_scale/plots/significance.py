@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from tmpp_scale.edges.lookup import find_node
 from tmpp_scale.plots.heatmaps import grids, short_number
 from tmpp_scale.plots.style import FAINT, INK, group_colour, label, new_figure, styled
-from tmpp_scale.profiles.lookup import find_node
 
 if TYPE_CHECKING:
     from tmpp_scale.nulls.testing import Significance

@@ -11,13 +11,13 @@ from tmpp_scale.counting.engine import Settings
 from tmpp_scale.counting.table import CountTable
 from tmpp_scale.edges.clock import Length
 from tmpp_scale.edges.edges import Edges
+from tmpp_scale.edges.lookup import find_node, node_ids
 from tmpp_scale.edges.reading import EdgeInput
 from tmpp_scale.edges.snapshots import Snapshots
 from tmpp_scale.edges.sources import as_paths
 from tmpp_scale.errors import TmppError
 from tmpp_scale.motifs import COLUMNS, UNDIRECTED, MotifSet
 from tmpp_scale.options import Options, split_options
-from tmpp_scale.profiles.lookup import find_node, node_ids
 from tmpp_scale.profiles.phrases import find_column
 from tmpp_scale.profiles.searching import MOST_INSTANCES, Search
 from tmpp_scale.runtime.stores import read_attrs

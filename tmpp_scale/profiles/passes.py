@@ -11,9 +11,9 @@ import polars as pl
 from threadpoolctl import ThreadpoolController
 
 from tmpp_scale.counting.table import BLOCK_ROWS, CountTable, Rows
+from tmpp_scale.edges.lookup import node_ids
 from tmpp_scale.errors import TmppError
 from tmpp_scale.options import RunOptions, split_options
-from tmpp_scale.profiles.lookup import node_ids
 from tmpp_scale.runtime.budget import Budget
 from tmpp_scale.runtime.job import Job, start_job
 

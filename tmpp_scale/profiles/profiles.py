@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from tmpp_scale.counting.table import CountTable, Rows, check_min_count
+from tmpp_scale.edges.lookup import find_node
 from tmpp_scale.errors import TmppError
 from tmpp_scale.options import RunOptions
 from tmpp_scale.profiles.distances import check_metric
-from tmpp_scale.profiles.lookup import find_node
 from tmpp_scale.profiles.phrases import find_column, phrase
 
 if TYPE_CHECKING:

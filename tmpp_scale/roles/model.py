@@ -81,7 +81,7 @@ class Roles(RowTable):
 
     def node_path(self, node: Any) -> pl.DataFrame:
         """One node's weights in the snapshots in which it is active."""
-        from tmpp_scale.profiles.lookup import find_node
+        from tmpp_scale.edges.lookup import find_node
 
         number, arrays = find_node(self.store["node"], node), self.arrays
         return self.frame(arrays.read(slice(*arrays.first_rows(np.array([number, number + 1])))))

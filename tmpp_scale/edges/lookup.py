@@ -1,6 +1,5 @@
 """Go between users' ids and node numbers, reading few chunks of the sorted ids."""
 
-import unicodedata
 from bisect import bisect_right
 from typing import Any
 
@@ -20,7 +19,7 @@ def find_node(labels: Any, node: Any) -> int:
     def read(start: int, count: int) -> pl.Series:
         return identity(labels_from_numpy(labels[start : start + count]))
 
-    text = unicodedata.normalize("NFC", str(node)).encode(errors="replace").decode()
+    text = identity(pl.Series([str(node).encode(errors="replace").decode()]))[0]
     starts = range(0, labels.shape[0], NODE_CHUNK)
     near = read(0, 3)
     # A CSV table of ours puts an apostrophe before an id that looks like a formula.
