@@ -87,10 +87,14 @@ def _walk_side(
     near, far = (other[0], other[0], other[0], other[0]), (heavy[0], heavy[0], heavy[0], heavy[0])
     instances = 0.0
     for index in range(side[0], side[1]):
-        near = _locate(np.uint64(index), near, other[1], lists)
+        near = _find_reach(np.uint64(index), near, other[1], lists)
         if near[0] == near[3]:
             continue
-        far = _locate(np.uint64(index), far, heavy[1], lists)
+        far = _find_reach(np.uint64(index), far, heavy[1], lists)
+        near, far = (
+            _find_ties(np.uint64(index), near, lists),
+            _find_ties(np.uint64(index), far, lists),
+        )
         x, y = _between(index, index + 1, side[2], events)
         x, y = sign * x, sign * y
         a, b = _between(near[0], near[1], other[2], events)
@@ -109,14 +113,19 @@ def _walk_side(
 
 
 @step
-def _locate(index: int, previous: Positions, stop: int, lists: Any) -> Positions:
-    events, lo = lists
-    return (
-        seek(lo, previous[0], stop, np.int64(events[index].first)),
-        seek(lo, previous[1], stop, np.int64(lo[index])),
-        seek(lo, previous[2], stop, np.int64(lo[index]) + 1),
-        seek(lo, previous[3], stop, np.int64(events[index].last)),
-    )
+def _find_reach(index: int, previous: Positions, stop: int, lists: Any) -> Positions:
+    """Move `first` and `last` on to those of an event."""
+    (events, los), (first, lo, hi, last) = lists, previous
+    first = seek(los, first, stop, np.int64(events[index].first))
+    return first, lo, hi, seek(los, last, stop, np.int64(events[index].last))
+
+
+@step
+def _find_ties(index: int, previous: Positions, lists: Any) -> Positions:
+    """Move `lo` and `hi` on to those of an event."""
+    (_, los), (first, lo, hi, last) = lists, previous
+    lo = seek(los, max(first, lo), last, np.int64(los[index]))
+    return first, lo, seek(los, max(first, hi), last, np.int64(los[index]) + 1), last
 
 
 @step
