@@ -10,14 +10,14 @@ if TYPE_CHECKING:
     from tmpp_scale.counts import Counts as Counts
     from tmpp_scale.counts import count as count
     from tmpp_scale.demos import demo as demo
-    from tmpp_scale.edges.prepared import PreparedEdges as PreparedEdges
-    from tmpp_scale.edges.prepared import prepare as prepare
     from tmpp_scale.errors import TmppError as TmppError
     from tmpp_scale.motifs import COLUMNS as COLUMNS
     from tmpp_scale.motifs import MOTIFS as MOTIFS
     from tmpp_scale.nulls.testing import Significance as Significance
     from tmpp_scale.nulls.testing import significance as significance
     from tmpp_scale.opening import open as open
+    from tmpp_scale.prepared import PreparedEdges as PreparedEdges
+    from tmpp_scale.prepared import prepare as prepare
     from tmpp_scale.profiles.clusters import Clusters as Clusters
     from tmpp_scale.profiles.explaining import explain as explain
     from tmpp_scale.profiles.profiles import Profiles as Profiles
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "counts": ("Counts", "count"),
     "demos": ("demo",),
-    "edges.prepared": ("PreparedEdges", "prepare"),
+    "prepared": ("PreparedEdges", "prepare"),
     "errors": ("TmppError",),
     "motifs": ("COLUMNS", "MOTIFS"),
     "nulls.testing": ("Significance", "significance"),

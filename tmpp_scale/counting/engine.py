@@ -10,8 +10,8 @@ from tmpp_scale.counting.partials import PieceCounter
 from tmpp_scale.counting.plan import Piece, plan_exact
 from tmpp_scale.counting.summing import Sum
 from tmpp_scale.edges.clock import Duration, Length
+from tmpp_scale.edges.copying import write_labels
 from tmpp_scale.edges.edges import Edges
-from tmpp_scale.edges.prepared import write_labels
 from tmpp_scale.edges.snapshots import Snapshots
 from tmpp_scale.errors import TmppError
 from tmpp_scale.motifs import COLUMNS, DIRECTED, UNDIRECTED, MotifSet

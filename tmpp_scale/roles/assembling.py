@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from tmpp_scale.edges.prepared import copy_array
+from tmpp_scale.edges.copying import copy_array
 from tmpp_scale.edges.runs import time_order
 from tmpp_scale.errors import TmppError
 from tmpp_scale.roles.rows import RowArrays, Rows, shelved

@@ -11,6 +11,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 _LINE = 64
+_intrinsic: Any = intrinsic
 
 
 def aligned_zeros(length: int, dtype: np.dtype) -> np.ndarray:
@@ -42,7 +43,7 @@ class Recycler(threading.local):
         return np.ndarray(length, dtype, self._kept)
 
 
-@intrinsic
+@_intrinsic
 def fetch(_: Any, record: Any, line: Any) -> Any:
     """Ask for the given cache line of a record or a row, without waiting for it."""
 

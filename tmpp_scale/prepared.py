@@ -5,16 +5,14 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from tmpp_scale.edges.edges import NODE_CHUNK, Edges
+from tmpp_scale.edges.copying import copy_array, write_labels
 from tmpp_scale.edges.reading import EdgeInput
 from tmpp_scale.edges.stored import SURVEY_DIMS, ChunkFiles
 from tmpp_scale.options import Options, PathName, split_options
-from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.results import StoredResult
-from tmpp_scale.runtime.stores import Store
+from tmpp_scale.sampling.survey import take_survey
 
 _MARK_CHUNK = 1 << 17
-_CHUNKS_PER_TASK = 8
 
 
 class PreparedEdges(StoredResult):
@@ -26,9 +24,6 @@ class PreparedEdges(StoredResult):
 
 def prepare(edges: Any, output: PathName, **options: Unpack[Options]) -> PreparedEdges:
     """Read, code and sort `edges` once, into a store at `output` that serves any delta."""
-    # Counting imports this module, and should not pay for the survey's kernel.
-    from tmpp_scale.sampling.survey import take_survey
-
     read_options, run_options = split_options(options)
     source = EdgeInput(edges, read_options)
     with source.start_job(output, run_options, "prepare") as job:
@@ -44,26 +39,6 @@ def prepare(edges: Any, output: PathName, **options: Unpack[Options]) -> Prepare
         for name, dims in SURVEY_DIMS.items():
             store.put(name, dims, survey[name])
         return PreparedEdges(job.finish(store, coded.attrs()))
-
-
-def write_labels(job: Job, store: Store, edges: Edges) -> None:
-    """Add the array `node`, with the user's ids."""
-    copy_array(job, store, "node", ("node",), edges.labels, NODE_CHUNK)
-
-
-def copy_array(
-    job: Job, store: Store, name: str, dims: tuple[str, ...], array: Any, chunk: int
-) -> None:
-    """Add an array that may be larger than memory."""
-    sizes = dict(zip(dims, array.shape, strict=True))
-    store.create(name, sizes, array.dtype, (chunk, *array.shape[1:]))
-    size = chunk * (_CHUNKS_PER_TASK if np.issubdtype(array.dtype, np.integer) else 1)
-    task = partial(_copy_rows, store, name, array, size)
-    job.stage(f"Writing {name}", task, range(0, array.shape[0], size))
-
-
-def _copy_rows(store: Store, name: str, array: Any, size: int, start: int) -> None:
-    store[name][start : start + size] = array[start : start + size]
 
 
 def _write_edges(targets: tuple[ChunkFiles, ...], start: int, *arrays: np.ndarray) -> None:
