@@ -148,6 +148,22 @@ def test_a_forecast_of_roles_on_a_cluster(client, tmp_path, small_chunks):
         )
 
 
+def test_a_cluster_needs_no_shared_temporary_folder(client, tmp_path, monkeypatch):
+    model = ts.regrole(X, 3, output=tmp_path / "r.zarr")
+    expected = model.forecast(2)
+    monkeypatch.setattr("tempfile.tempdir", str(model.path / "zarr.json"))
+    assert_frame_equal(model.forecast(2, client=client), expected)
+    assert [own.name for own in tmp_path.iterdir()] == ["r.zarr"]
+
+
+@pytest.mark.parametrize("method", ["anchored", "dynmf"])
+def test_a_backtest_of_a_sample_of_the_nodes_is_near_the_whole(method):
+    model = ts.regrole(naive.drifting(1, nodes=3000), 3, method=method, passes=50)
+    sampled, whole = model.backtest(most_rows=8000), model.backtest()
+    np.testing.assert_allclose(sampled, whole, atol=0.04)
+    assert not sampled.equals(whole)
+
+
 def test_a_forecast_replaces_no_table_unasked(tmp_path):
     model = ts.regrole(X, 3, output=tmp_path / "r.zarr")
     (table := tmp_path / "next.csv").write_text("mine")

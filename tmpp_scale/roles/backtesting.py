@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from tmpp_scale.roles.model import Roles
 
 FORECASTERS = ("smoothed", "transition", "persistence", "running_mean")
-_USUAL_STEPS = 3
+_USUAL_STEPS, _FEWEST_ROWS = 3, 1000
 _WINDOW = 10
 """How many snapshots up to an origin its weights are solved from."""
 _CLOSE_ENOUGH = 1.01
@@ -45,6 +45,7 @@ def backtest(
     settings, features = Settings.from_json(model.settings), model.features
     (rank,), (beta,) = settings.ranks, settings.betas
     training, held = features.split(train)
+    most_rows = None if most_rows is None else whole("most_rows", most_rows, _FEWEST_ROWS)
     steps = min(_USUAL_STEPS, len(held)) if steps is None else steps
     steps = whole(f"--steps, with {len(held)} snapshots held out,", steps, 1, len(held))
     with open_stream(features, rank, options, filled=settings.inactive == "zeros") as stream:

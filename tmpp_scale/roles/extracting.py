@@ -19,7 +19,7 @@ from tmpp_scale.profiles.profiles import Profiles
 from tmpp_scale.roles.assembling import Batch, merge_batches, shelve_batch, write_rows
 from tmpp_scale.roles.feature_table import Features, RowTable, summarise_rows
 from tmpp_scale.roles.rows import Rows, share
-from tmpp_scale.roles.settings import beside, define_features
+from tmpp_scale.roles.settings import define_features
 from tmpp_scale.runtime.job import Job, start_job
 from tmpp_scale.runtime.shelf import Shelf
 from tmpp_scale.runtime.stores import TEXT, open_store, read_attrs
@@ -102,8 +102,14 @@ def as_features(source: Any, output: PathName | None, options: RunOptions) -> Fe
     # An output that is taken is refused now, and not after the reading.
     with start_job(output, {"force": options.get("force", False)}):
         pass
-    running: Any = beside(output, options)
+    running: Any = _beside(output, options)
     return features(source, kind="tmpp" if _as_counts(source) else "table", **running)
+
+
+def _beside(output: PathName | None, options: RunOptions) -> RunOptions:
+    """Options for a temporary result, which goes where the output's scratch files go."""
+    folder = None if output is None else Path(output).expanduser().resolve().parent
+    return {**options, "scratch": options.get("scratch") or folder}
 
 
 def _stored_kind(source: Any) -> str | None:
@@ -134,7 +140,7 @@ def _from_edges(
     with source.start_job(output, run_options, "features", definition) as job:
         if definition["kind"] == "tmpp":
             delta = definition["delta"] = definition["delta"] or every.text
-            options: Any = {**read_options, **beside(output, run_options)}
+            options: Any = {**read_options, **_beside(output, run_options)}
             return _from_counts(job, count(edges, delta, every=every.text, **options), definition)
 
         from tmpp_scale.roles.graph_features import graph_features

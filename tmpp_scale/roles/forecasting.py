@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,14 +23,14 @@ _CELLS_PER_FRAME = 1 << 20
 
 
 def forecast(
-    model: "Roles", steps: int, method: str, options: RunOptions
+    model: "Roles", steps: int, method: str, options: RunOptions, table: Path | None = None
 ) -> Iterator[pl.DataFrame]:
     """Yield the table in pieces. Tasks shelve each node's state, and a horizon is a matrix."""
     steps = whole("--steps", steps, 1, MOST_STEPS)
     one_of("--method", method, ("smoothed", "transition"))
     V, M, span = model.V, model.M, model.span
     with open_stream(
-        model.features, len(V), options, filled=model.features.arrays.padded
+        model.features, len(V), options, filled=model.features.arrays.padded, table=table
     ) as stream:
         shelf = stream.job.shelf
         if method == "transition":

@@ -8,7 +8,6 @@ import polars as pl
 
 from tmpp_scale.options import PathName, RunOptions
 from tmpp_scale.roles.feature_table import Features, RowTable
-from tmpp_scale.roles.settings import beside
 from tmpp_scale.runtime.tables import check_table, write_table
 
 
@@ -109,7 +108,7 @@ class Roles(RowTable):
         from tmpp_scale.roles.forecasting import forecast
 
         path = check_table(output, options.get("force", False))
-        write_table(forecast(self, steps, method, beside(path, options)), path, force=True)
+        write_table(forecast(self, steps, method, options, path), path, force=True)
 
     def backtest(
         self,

@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from tmpp_scale.errors import TmppError
-from tmpp_scale.options import PathName, RunOptions
 from tmpp_scale.runtime.stores import open_store
 
 SCALES = {
@@ -119,12 +117,6 @@ class Settings:
     def to_json(self, rank: int, beta: float) -> dict[str, Any]:
         rest = {key: value for key, value in vars(self).items() if key not in ("ranks", "betas")}
         return {"rank": rank, "beta": beta, **rest}
-
-
-def beside(output: PathName | None, options: RunOptions) -> RunOptions:
-    """Options for a temporary result, which goes where the output's scratch files go."""
-    folder = None if output is None else Path(output).expanduser().resolve().parent
-    return {**options, "scratch": options.get("scratch") or folder}
 
 
 def one_of(flag: str, value: Any, choices: Sequence[str]) -> str:
