@@ -4,9 +4,12 @@ import errno
 import json
 import os
 import shutil
+import sys
+import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -122,6 +125,9 @@ def start_job(
         identity = [__version__, recipe, scheduler.budget.task] if resumable else uuid4().hex
         workspace = Workspace(output, options.get("scratch"), identity, options.get("force", False))
         keep = False
+        if output is not None and "zarr" not in sys.modules:
+            # Loading it takes a tenth of a second, which can pass while the kernels run.
+            threading.Thread(target=import_module, args=["zarr"]).start()
         try:
             for folder in {workspace.draft.parent, workspace.scratch.parent}:
                 scheduler.check_shared(folder)
