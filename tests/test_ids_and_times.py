@@ -37,11 +37,14 @@ def test_ids_survive_to_the_export(tmp_path):
 
 
 @pytest.mark.parametrize("odd", ["007", "+7", "-0", "00", "7.0", "7e0", "9" * 20])
-@pytest.mark.parametrize("line", ["{} 7 5\n", "7 {} 5\n", " {}  7 5\n"])
+@pytest.mark.parametrize(
+    "line", ["{} 7 5\n", "7 {} 5\n", " {}  7 5\n", "7,{},5\n", "7, {},5\n", "{},7,5\n"]
+)
 @pytest.mark.parametrize("rows_above", [0, 5000])
 def test_one_odd_id_among_integers_stays_apart(tmp_path, odd, line, rows_above):
     path = tmp_path / "edges.txt"
-    path.write_text("0 7 1\n" * rows_above + line.format(odd) + "0 7 1\n7 0 2\n")
+    plain = "0,7,1\n" if "," in line else "0 7 1\n"
+    path.write_text(plain * rows_above + line.format(odd) + plain * 2)
     assert set(ts.count(path, 1).to_polars()["node"]) == {"0", "7", odd}
 
 

@@ -56,7 +56,7 @@ def read_formatted(values: pl.Series, pattern: str) -> Times:
 
 def read_dates(text: pl.Series, order: str) -> Times:
     """Read dates in one of `DATE_ORDERS`, with or without a time of day and an offset."""
-    text = text.fill_null("")
+    text = text.fill_null("") if text.has_nulls() else text
     if order == DATE_ORDERS[0] and len(text) and (times := _read_full_iso(text)):
         return times
     codes, distinct = code_labels(text)
@@ -83,8 +83,8 @@ def _read_full_iso(text: pl.Series) -> Times | None:
     if clock.has_nulls():
         return None
     whole, fraction = clock.to_physical().to_numpy() // 1000, None
-    if not tail.str.len_bytes().max():
-        return Times(whole, zoned=np.zeros(len(whole), bool))
+    if tail.eq(tail[0]).all():
+        tail = tail.head(1)
     if (pointed := tail.str.starts_with(".")).any():
         rest = tail.str.strip_prefix(".")
         after = rest.str.strip_chars_start("0123456789").zip_with(pointed, tail)
@@ -95,7 +95,8 @@ def _read_full_iso(text: pl.Series) -> Times | None:
     offsets = parts.select(pl.when(pl.col("all").is_not_null()).then(_offset())).to_series()
     if offsets.has_nulls():
         return None
-    zoned = parts["zone"].is_not_null().to_numpy()[codes]
+    zoned = np.broadcast_to(parts["zone"].is_not_null().to_numpy()[codes], len(whole))
+    fraction = None if fraction is None else np.broadcast_to(fraction, len(whole))
     return Times(whole - offsets.to_numpy()[codes], fraction, 9, zoned=zoned)
 
 

@@ -72,7 +72,7 @@ def _split_regular(data: bytes, layout: Layout) -> pl.DataFrame | None:
     top = data[: data.rfind(b"\n", 0, 4096) + 1]
     data = _tidy(data) if blanks and not quoted and _tidy(top) != top else data
     integers = layout.integers
-    if layout.source in integers and (quoted or not integers_are_plain(data)):
+    if layout.source in integers and (quoted or not integers_are_plain(data, layout.separator)):
         integers -= {layout.source, layout.target}
     frame = _parse(data, layout, integers)
     if frame is None and integers:
@@ -89,7 +89,8 @@ def _split_regular(data: bytes, layout: Layout) -> pl.DataFrame | None:
     time = frame[:, layout.time[0]]
     if time.dtype == pl.String:
         # A line of spaces, or the header again, is no bad row.
-        if not time.str.contains(r"[0-9]").all() or _repeats_header(time, layout):
+        unusual = time.filter((time < "0") | (time >= ":"))
+        if not unusual.str.contains(r"[0-9]").all() or _repeats_header(unusual, layout):
             return None
         for index in layout.time[1:]:
             time = time + " " + frame[:, index]

@@ -1,7 +1,6 @@
 """Node ids: number them, and keep them as they were written."""
 
 import io
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -69,20 +68,23 @@ def as_integers(labels: pl.Series) -> pl.Series | None:
     return numbers
 
 
-def integers_are_plain(text: bytes) -> bool:
-    """Whether parsing ids as integers loses nothing: none is written like `007`, `+7` or `-0`."""
-    return not re.match(rb"0\d|\+|-0", text) and not _has_padding(np.frombuffer(text, "B"))
+def integers_are_plain(text: bytes, separator: str) -> bool:
+    """Whether parsing ids as integers loses nothing: no field starts like `007`, `+7` or `-0`."""
+    fields = (np.frombuffer(part, np.uint8) for part in (b"\n" + text[:2], text))
+    return not any(_has_padding(part, np.uint8(ord(separator))) for part in fields)
 
 
 @kernel
-def _has_padding(text: np.ndarray) -> bool:
-    zero, nine, point, plus, minus = 48, 57, 46, 43, 45
+def _has_padding(text: np.ndarray, separator: np.uint8) -> bool:
+    """A field that starts with a blank counts too, as the padding could follow it."""
+    tab, line_feed, carriage_return, space, plus, minus, zero, nine = 9, 10, 13, 32, 43, 45, 48, 57
     found = False
     for at in range(len(text) - 2):
         before, first, second = text[at], text[at + 1], text[at + 2]
-        opens = ((before < zero) | (before > nine)) & (before != point)
-        padded = (first == zero) & (second >= zero) & (second <= nine)
-        found |= opens & (padded | (first == plus) | ((first == minus) & (second == zero)))
+        opens = (before == separator) | (before == line_feed) | (before == carriage_return)
+        zeros = (first == zero) & (second >= zero) & (second <= nine)
+        signed = (first == plus) | ((first == minus) & (second == zero))
+        found |= opens & (zeros | signed | (first == space) | (first == tab))
     return found
 
 

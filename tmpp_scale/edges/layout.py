@@ -49,7 +49,7 @@ class Layout:
 def find_layout(head: str, wanted: Wanted | None, place: str) -> Layout | None:
     """Study whole lines from the top of a file. Returns None if it has no rows."""
     lines = _sample(head.removeprefix("\ufeff"))
-    declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None
+    declared = re.fullmatch(r'"?sep=([\t -~])"?\s*', lines[0]) if lines else None
     text = "".join(["\n", *lines[1:]] if declared else lines)
     separator = declared[1] if declared else choose_separator(text)
     rows = list(split_rows(text, separator))
