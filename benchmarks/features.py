@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks import harness
 from benchmarks.harness import Measured, Table, process, tmpp, versus
-from benchmarks.workloads import CM160, COLLEGE, Tiling, cached, read_original
+from benchmarks.workloads import CM160, CM1600, COLLEGE, cached, read_original
 
 # A command and its call. Each may use what an earlier one wrote. Node 9 is a busy one.
 FEATURES = {
@@ -49,8 +49,12 @@ FEATURES = {
             f"features prepared --every {{every}} --kind {kind} -o {kind}",
             f"ts.features('prepared', {{every}}, kind='{kind}')",
         )
-        for kind in ("engineered", "refex", "tmpp")
+        for kind in ("engineered", "refex")
     },
+    "features, tmpp": (
+        "features prepared --every {every} --kind tmpp --delta 86400 -o out",
+        "ts.features('prepared', {every}, kind='tmpp', delta=86400)",
+    ),
     "roles": ("roles engineered -o roles", "ts.regrole('engineered')"),
     "forecast": ("forecast roles -o out.parquet", "ts.open('roles').forecast()"),
     "anomalies": ("anomalies roles", "ts.open('roles').anomalies()"),
@@ -72,7 +76,6 @@ _MONTH = 30 * 86400
 def main(flags: argparse.Namespace) -> None:
     original = flags.shared / "data" / COLLEGE
     few = cached(flags.work / "5000.txt", lambda: read_original(original).head(5000))
-    wide = Tiling("cm160x10", COLLEGE, 160, 10)
     inputs = {
         "5,000": lambda: {"edges": few, "node": 9, "every": 86400, "nodes": 60},
         "10M": lambda: {
@@ -82,8 +85,8 @@ def main(flags: argparse.Namespace) -> None:
             "nodes": 110_000,
         },
         "100M": lambda: {
-            "edges": wide.file(flags),
-            "node": 9 * 160,
+            "edges": CM1600.file(flags),
+            "node": 9 * 16,
             "every": _MONTH,
             "nodes": 1_100_000,
         },

@@ -152,18 +152,7 @@ def demo(flags: argparse.Namespace) -> None:
             )
 
 
-PARTS = {part.__name__: part for part in (study, ward, scale, simulate, demo)}
-
-
-def main(flags: argparse.Namespace) -> None:
-    flags.work.mkdir(parents=True, exist_ok=True)
-    flags.millions = getattr(flags, "millions", None) or [1, 10]
-    for name in getattr(flags, "parts", None) or PARTS:
-        PARTS[name](flags)
-
-
 if __name__ == "__main__":
     parser = harness.parser(__doc__)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, help="default: all")
-    parser.add_argument("--millions", nargs="+", type=int, help="sizes for scale; default: 1 10")
-    main(parser.parse_args())
+    parser.add_argument("--millions", nargs="+", type=int, default=[1, 10], help="sizes for scale")
+    harness.run_parts(parser, study, ward, scale, simulate, demo)

@@ -47,6 +47,7 @@ def run_parts(flags: argparse.ArgumentParser, *parts: Callable[[argparse.Namespa
     by_name = {part.__name__: part for part in parts}
     flags.add_argument("--only", nargs="+", choices=by_name, default=by_name)
     given = flags.parse_args()
+    given.work.mkdir(parents=True, exist_ok=True)
     for name in given.only:
         by_name[name](given)
 
@@ -71,6 +72,20 @@ def call(function: Callable[[], Any], repeat: int = 3) -> float:
         function()
         timings.append(time.perf_counter() - start)
     return min(timings)
+
+
+def local_cluster(workers: int = 2, **options: Any) -> Any:
+    """Real worker processes of one thread each, with every listener on loopback."""
+    from distributed import LocalCluster
+
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        **options,
+    )
 
 
 class Table:

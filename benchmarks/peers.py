@@ -9,7 +9,18 @@ from statistics import geometric_mean
 import tmpp_scale as ts
 from benchmarks import harness
 from benchmarks.harness import Measured, Table, process, tmpp, versus
-from benchmarks.workloads import CM160, CM1600, DAY, HOUR, STANDARD, UNTUNED, WEEK, cached
+from benchmarks.workloads import (
+    CM160,
+    CM1600,
+    COLLEGE,
+    DAY,
+    HOUR,
+    STANDARD,
+    UNTUNED,
+    WEEK,
+    Tiling,
+    cached,
+)
 
 _RAPHTORY = """
 import sys, polars, raphtory
@@ -59,8 +70,9 @@ def standard(flags: argparse.Namespace) -> None:
 
 
 def large(flags: argparse.Namespace) -> None:
-    counts = Race("100M edges", flags, target=5).run(CM1600.name, CM1600.file(flags), DAY)
-    CM1600.check(flags.shared, counts, DAY)
+    race = Race("100M edges", flags, target=5)
+    for tiling in (CM1600, Tiling("cm160x10", COLLEGE, 160, 10)):
+        tiling.check(flags.shared, race.run(tiling.name, tiling.file(flags), DAY), DAY)
 
 
 def untuned(flags: argparse.Namespace) -> None:

@@ -151,17 +151,12 @@ def scale(flags: argparse.Namespace) -> None:
 
 
 def cluster(flags: argparse.Namespace) -> None:
-    from distributed import Client, LocalCluster
+    from distributed import Client
 
     table = Table("Threads and a cluster", ("active rows", "where", "fit", "forecast", "the same"))
     path = flags.work / "tiled-X.zarr"
     rows = write_tiled_features(MATH.features(flags.shared), flags.rows // 20, path)
-    loopback = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": loopback}
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as workers,
-        Client(workers) as client,
-    ):
+    with harness.local_cluster() as workers, Client(workers) as client:
         results = []
         for name, where in (("2 threads", {}), ("2 worker processes", {"client": client})):
             ts.regrole(np.ones((2, 2, 2)), **where).forecast(**where)
@@ -185,22 +180,8 @@ def timed(function, *arguments, **keywords):
     return time.perf_counter() - start, result
 
 
-PARTS = {
-    part.__name__: part for part in (solver, engineered, refex, forecasts, commands, scale, cluster)
-}
-
-
-def main(flags: argparse.Namespace) -> None:
-    flags = argparse.Namespace(**{"parts": [], "graphrole": None, "rows": 10**8} | vars(flags))
-    flags.work.mkdir(parents=True, exist_ok=True)
-    for name in flags.parts or PARTS:
-        PARTS[name](flags)
-
-
 if __name__ == "__main__":
     parser = harness.parser(__doc__)
-    unset = {"default": argparse.SUPPRESS}
-    parser.add_argument("--parts", nargs="+", choices=PARTS, help="by default, all", **unset)
-    parser.add_argument("--graphrole", metavar="PYTHON", help="one that has GraphRole", **unset)
-    parser.add_argument("--rows", type=int, help="of the largest fit; by default 100M", **unset)
-    main(parser.parse_args())
+    parser.add_argument("--graphrole", metavar="PYTHON", help="one that has GraphRole")
+    parser.add_argument("--rows", type=int, default=10**8, help="of the largest fit")
+    harness.run_parts(parser, solver, engineered, refex, forecasts, commands, scale, cluster)

@@ -237,17 +237,7 @@ def _by_hand(edges: pl.DataFrame, column: str, replicates: int) -> Any:
     return null.mean(axis=0), null.std(axis=0), (null >= observed).sum(axis=0)
 
 
-PARTS = {part.__name__: part for part in (intervals, samplers, speed, watching, nulls)}
-
-
-def main(flags: argparse.Namespace) -> None:
-    flags.seeds = getattr(flags, "seeds", 30)
-    for name in getattr(flags, "only", None) or PARTS:
-        PARTS[name](flags)
-
-
 if __name__ == "__main__":
     parser = harness.parser(__doc__)
-    parser.add_argument("--only", nargs="+", choices=PARTS, help="the tables to make")
     parser.add_argument("--seeds", type=int, default=30, help="samples for each figure")
-    main(parser.parse_args())
+    harness.run_parts(parser, intervals, samplers, speed, watching, nulls)

@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 import polars as pl
-from distributed import Client, LocalCluster, get_task_stream
+from distributed import Client, get_task_stream
 
 import tmpp_scale as ts
 from benchmarks import harness
@@ -89,7 +89,7 @@ def workers(flags: argparse.Namespace) -> None:
     )
     alone = None
     for size in (1, 2):
-        with _cluster(size) as cluster, Client(cluster) as client:
+        with harness.local_cluster(size) as cluster, Client(cluster) as client:
             ts.count(random_edges(10**6, 1000, 10**6), 100, client=client)
             with get_task_stream(client) as stream:
                 start = time.perf_counter()
@@ -103,17 +103,6 @@ def workers(flags: argparse.Namespace) -> None:
         alone = alone or counting
         ratio = versus(alone / counting, at_least=1.7 if size > 1 else None)
         table.row(size, f"{whole:.1f} s", f"{counting:.1f} s", ratio)
-
-
-def _cluster(size: int) -> LocalCluster:
-    loopback = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    return LocalCluster(
-        n_workers=size,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs=loopback,
-    )
 
 
 def _in_order(source: np.ndarray, target: np.ndarray) -> pl.DataFrame:

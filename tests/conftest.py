@@ -1,6 +1,8 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from benchmarks.harness import local_cluster
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -12,26 +14,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def start_cluster(workers=2, **options):
-    """Real worker processes, with every listener on loopback."""
-    from distributed import LocalCluster
-
-    return LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        memory_limit="2GB",
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        **options,
-    )
-
-
 @pytest.fixture(scope="session")
 def client():
     from distributed import Client
 
-    with start_cluster() as cluster, Client(cluster, set_as_default=False) as connected:
+    with (
+        local_cluster(memory_limit="2GB") as cluster,
+        Client(cluster, set_as_default=False) as connected,
+    ):
         yield connected
 
 

@@ -5,12 +5,12 @@ import signal
 
 import naive
 import pytest
-from conftest import start_cluster
 from distributed import Client, SchedulerPlugin
 from polars.testing import assert_frame_equal
 from support import cells, random_edges, run, stream, write_edges
 
 import tmpp_scale as ts
+from benchmarks.harness import local_cluster
 
 
 def test_several_files_with_snapshots_and_deltas(client, tmp_path):
@@ -69,7 +69,7 @@ def test_a_cold_cache_and_a_killed_worker(tmp_path):
     expected = ts.count(edges, 500).to_polars()
     cache = tmp_path / "cache"
     with (
-        start_cluster(env={"NUMBA_CACHE_DIR": str(cache)}) as cluster,
+        local_cluster(env={"NUMBA_CACHE_DIR": str(cache)}) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
         pids = client.run(os.getpid)

@@ -227,3 +227,12 @@ def test_a_snapshot_beyond_the_budget_is_refused(monkeypatch):
 def test_only_self_loops():
     with pytest.raises(ts.TmppError, match="no edges between two different nodes"):
         ts.features([(1, 1, 0), (2, 2, 5)], 2)
+
+
+def test_a_row_of_totals_is_refused_but_a_node_named_total_is_not(tmp_path):
+    rows = "node,snapshot,sales\na,1,2\na,2,3\nb,2,4\n"
+    (tmp_path / "summed.csv").write_text(rows + "Total,5,9\n")
+    with pytest.raises(ts.TmppError, match="line 5 looks like a row of totals"):
+        ts.features(tmp_path / "summed.csv", kind="table")
+    (tmp_path / "named.csv").write_text(rows + "Total,2,9\n")
+    assert "Total" in ts.features(tmp_path / "named.csv", kind="table").to_polars()["node"]

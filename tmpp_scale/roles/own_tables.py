@@ -90,7 +90,18 @@ def _text_blocks(file: TextFile) -> Iterator[Block]:
             frame, lines = _split_exactly(text, skipped, separator, names, offset)
         else:
             lines = range(skipped, skipped + len(frame))
-        yield frame, file.place, partial(_place_in_text, file, offset, lines)
+        locate = partial(_place_in_text, file, offset, lines)
+        _refuse_totals(frame, locate)
+        yield frame, file.place, locate
+
+
+def _refuse_totals(frame: pl.DataFrame, locate: Locate) -> None:
+    """A spreadsheet's last row may sum every column, the snapshots too."""
+    nodes, snapshots = (frame[:, at or 0] for at in match_wanted(KEYS, frame.columns))
+    if len(frame) > 1 and nodes[-1].lower().strip(":") in ("total", "grand total", "sum"):
+        numbers = snapshots.cast(pl.Float64, strict=False)
+        if numbers[-1] and numbers[-1] >= numbers[:-1].sum():
+            raise TmppError(f"{locate(len(frame) - 1)} looks like a row of totals; remove it")
 
 
 def _split_regular(
