@@ -17,7 +17,6 @@ from benchmarks.workloads import (
     TEXT_PREFIX,
     Tiling,
     cached,
-    random_edges,
     text_ids,
 )
 
@@ -57,7 +56,7 @@ def growth(flags: argparse.Namespace) -> None:
         rate = read["edges"] / run.seconds
         first = first or rate
         sizes = (f"{read[key]:,}" for key in ("edges", "nodes"))
-        table.row(*sizes, run, f"{rate / 1e6:.1f}M", versus(first / rate, at_most=1.5), export)
+        table.row(*sizes, run, f"{rate / 1e6:.2f}M", versus(first / rate, at_most=1.5), export)
 
 
 def budgets(flags: argparse.Namespace) -> None:
@@ -90,15 +89,14 @@ def workers(flags: argparse.Namespace) -> None:
     alone = None
     for size in (1, 2):
         with harness.local_cluster(size) as cluster, Client(cluster) as client:
-            ts.count(random_edges(10**6, 1000, 10**6), 100, client=client)
-            with get_task_stream(client) as stream:
-                start = time.perf_counter()
-                counts = ts.count(prepared, DAY, client=client)
-                whole = time.perf_counter() - start
+            # The first run loads the kernels and the files.
+            for _ in range(2):
+                with get_task_stream(client) as stream:
+                    start = time.perf_counter()
+                    counts = ts.count(prepared, DAY, client=client)
+                    whole = time.perf_counter() - start
         tiling.check(flags.shared, counts, DAY)
-        tasks = [
-            task["startstops"][-1] for task in stream.data if task["key"].startswith("Counting")
-        ]
+        tasks = [t["startstops"][-1] for t in stream.data if t["key"].startswith("Counting")]
         counting = max(task["stop"] for task in tasks) - min(task["start"] for task in tasks)
         alone = alone or counting
         ratio = versus(alone / counting, at_least=1.7 if size > 1 else None)

@@ -73,7 +73,7 @@ def test_a_cold_cache_and_a_killed_worker(tmp_path):
         Client(cluster, set_as_default=False) as client,
     ):
         pids = client.run(os.getpid)
-        client.register_plugin(KillWorker(pids, after=14))
+        client.register_plugin(KillWorker(pids, after=22))
         counts = ts.count(tmp_path / "part-*.csv", 500, client=client)
         assert_frame_equal(counts.to_polars(), expected)
         assert set(client.run(os.getpid).values()) != set(pids.values())

@@ -40,7 +40,7 @@ STAGES = ["Reading", "Merging ids", "Sorting by time", "Counting", "Summing", "S
 def edges(tmp_path_factory):
     """Too large for the budget below to hold in memory, so that work is kept on disk."""
     path = tmp_path_factory.mktemp("edges") / "edges.csv"
-    stream(1_400_000, nodes=9000).write_csv(path)
+    stream(1_800_000, nodes=9000).write_csv(path)
     return path
 
 

@@ -23,7 +23,7 @@ from tmpp_scale.options import PathName, ReadOptions, RunOptions
 from tmpp_scale.runtime.job import Job, start_job
 from tmpp_scale.runtime.stores import open_store, read_attrs, work_folder
 
-_SHELVED_PER_ROW = 40
+_SHELVED_PER_ROW, _SHELVED_PER_PREPARED_ROW = 24, 10
 
 
 class EdgeInput:
@@ -63,7 +63,8 @@ class EdgeInput:
         # A frame cannot be recognised again.
         recipe = [stamps, self._options, *settings] if stamps else None
         # Prepared edges stay in their store, so only results are shelved.
-        shelved = _SHELVED_PER_ROW * self.rows // (4 if isinstance(self._input, Edges) else 1)
+        prepared = isinstance(self._input, Edges)
+        shelved = self.rows * (_SHELVED_PER_PREPARED_ROW if prepared else _SHELVED_PER_ROW)
         return start_job(output, options, recipe=recipe, scratch_bytes=shelved)
 
     def read(self, job: Job) -> Edges:

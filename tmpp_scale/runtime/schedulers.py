@@ -1,5 +1,6 @@
 """Run independent tasks with Dask, on threads or on a cluster."""
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -104,9 +105,11 @@ class Cluster:
     def run(self, label: str, task: Task, items: Sequence[Any], finished: Finished) -> None:
         from distributed import KilledWorker, as_completed
 
-        # Bound calls keep Dask from searching the items for keys and collections.
-        calls = [partial(task, item) for item in items]
-        futures = self._client.map(_call, calls, key=label, pure=False)
+        # The task goes to each worker once, and not with every item. Binding keeps Dask from
+        # searching either for keys and collections.
+        shared = self._client.submit(operator.call, partial(_same, task), pure=False)
+        bound = [partial(_same, item) for item in items]
+        futures = self._client.map(_apply, bound, task=shared, key=label, pure=False)
         waiting = {future.key: number for number, future in enumerate(futures)}
         try:
             for future in as_completed(futures, loop=self._client.loop):
@@ -138,8 +141,12 @@ class Cluster:
 _WORKER_WAIT = 600
 
 
-def _call(bound: Callable[[], Any]) -> Any:
-    return bound()
+def _same(value: Any) -> Any:
+    return value
+
+
+def _apply(bound_item: Callable[[], Any], task: Task) -> Any:
+    return task(bound_item())
 
 
 def _open_client(address: str) -> Any:
