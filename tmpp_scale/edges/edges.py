@@ -34,10 +34,6 @@ class Edges:
     survey: Any = None
     """Where in time the instances probably lie, if the edges come from a prepared store."""
 
-    @classmethod
-    def from_arrays(cls, ends: np.ndarray, time: np.ndarray) -> "Edges":
-        return cls(ends, time, time[::MARK_STEP])
-
     def __len__(self) -> int:
         return self.time.shape[0]
 
