@@ -163,7 +163,7 @@ def cluster(flags: argparse.Namespace) -> None:
             fit_seconds, model = timed(ts.regrole, path, **where)
             seconds, forecast = timed(model.forecast, **where)
             results.append((model.V, model.M, model.U, forecast.to_numpy()))
-            same = all(map(np.array_equal, results[0], results[-1]))
+            same = all(map(np.array_equal, results[0], results[-1], strict=False))
             table.row(
                 f"{rows:,}",
                 name,

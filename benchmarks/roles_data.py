@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 import tmpp_scale as ts
-from tmpp_scale.edges.edges import Joined
-from tmpp_scale.roles.assembling import write_rows
-from tmpp_scale.roles.rows import RowArrays
+from tmpp_scale.edges.edge_list import Joined
+from tmpp_scale.node_features.row_sort import write_rows
 from tmpp_scale.runtime.job import start_job
+from tmpp_scale.tables.rows import RowArrays
 
 DAY = 86_400
 

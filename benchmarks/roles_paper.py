@@ -45,7 +45,7 @@ class Factors(NamedTuple):
     lengths: np.ndarray
 
     @classmethod
-    def fit(cls, X: np.ndarray, **options) -> "Factors":
+    def fit(cls, X: np.ndarray, **options) -> Factors:
         model = ts.regrole(X, RANK, **options)
         U, lengths = model.to_numpy(), np.linalg.norm(model.V, axis=1)
         if "snapshot_V" in model.store:

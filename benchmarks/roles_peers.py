@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from tests import naive_roles as naive
-from tmpp_scale.roles.engineered import NAMES
+from tmpp_scale.node_features.engineered import NAMES
 
 # GraphRole needs pandas 1, and so NumPy 1: it runs in an environment of its own.
 GRAPHROLE = """

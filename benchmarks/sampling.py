@@ -14,7 +14,7 @@ import polars as pl
 import tmpp_scale as ts
 from benchmarks import harness
 from benchmarks.workloads import CM160, COLLEGE, DAY, EMAIL, HOUR, MATH, MO20, Tiling, read_original
-from tmpp_scale.sampling.design import Windows
+from tmpp_scale.counting.sampled.design import Windows
 
 REAL = {"CollegeMsg": COLLEGE, "email-Eu-core": EMAIL, "mathoverflow": MATH}
 CM100M = Tiling("cm1680", COLLEGE, 16, 105)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import TOY, cells, random_edges, run, shared, write_edges
 
 import tmpp_scale as ts
-from tmpp_scale.profiles.instances import Finder
+from tmpp_scale.analysis.instances import Finder
 
 small_edges = st.lists(
     st.tuples(st.integers(0, 3), st.integers(0, 3), st.integers(-6, 12)).filter(
@@ -39,11 +39,11 @@ def by_cell(edges, delta, ties):
 @pytest.fixture
 def tiny_stretches(monkeypatch):
     for name, size in {
-        "searching._BLOCK": 7,
-        "searching._FEWEST_SEARCHED": 3,
+        "search._BLOCK": 7,
+        "search._FEWEST_SEARCHED": 3,
         "instances._BATCH": 4,
     }.items():
-        monkeypatch.setattr(f"tmpp_scale.profiles.{name}", size)
+        monkeypatch.setattr(f"tmpp_scale.analysis.{name}", size)
 
 
 @settings(max_examples=40)

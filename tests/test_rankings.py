@@ -8,7 +8,7 @@ from support import TOY, run
 
 import tmpp_scale as ts
 from tmpp_scale.edges.lookup import find_node, node_ids
-from tmpp_scale.profiles.phrases import phrase
+from tmpp_scale.motifs.wording import phrase
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +22,7 @@ def counts(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def tiny_blocks(monkeypatch):
-    monkeypatch.setattr("tmpp_scale.profiles.passes.BLOCK_ROWS", 41)
+    monkeypatch.setattr("tmpp_scale.tables.scan.BLOCK_ROWS", 41)
 
 
 def table(*arguments):

@@ -26,13 +26,13 @@ OWN = pl.DataFrame(
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     sizes = {
-        "assembling._CELLS_PER_MERGE": 900,
-        "graph_features._FEWEST_EDGES": 150,
+        "row_sort._CELLS_PER_MERGE": 900,
+        "from_edges._FEWEST_EDGES": 150,
         "graphs._BLOCK": 32,
         "own_tables._TEXT_BLOCK": 100,
     }
     for name, size in sizes.items():
-        monkeypatch.setattr(f"tmpp_scale.roles.{name}", size)
+        monkeypatch.setattr(f"tmpp_scale.node_features.{name}", size)
 
 
 def snapshots_of(edges, every):

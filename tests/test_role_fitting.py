@@ -12,9 +12,9 @@ from support import random_edges, run
 
 import tmpp_scale as ts
 from tmpp_scale.roles import paper, regularised
-from tmpp_scale.roles.rows import Rows
+from tmpp_scale.roles.simd_layout import FINE, Factors, Scope, Tiles
 from tmpp_scale.roles.solver import Sums
-from tmpp_scale.roles.tiles import FINE, Factors, Scope, Tiles
+from tmpp_scale.tables.rows import Rows
 
 X3 = np.array([[[1, 0, 2], [0, 3, 1]], [[2, 1, 0], [0, 0, 0]], [[1, 1, 1], [0, 2, 2]]], float)
 U3 = np.array([[[1, 0.5], [0.5, 1]]] * 3)
@@ -35,7 +35,7 @@ def active_rows(X):
 
 
 def use_small_chunks(monkeypatch, rows=60):
-    monkeypatch.setattr("tmpp_scale.roles.rows._FEWEST_ROWS", rows)
+    monkeypatch.setattr("tmpp_scale.tables.rows._FEWEST_ROWS", rows)
 
 
 def test_one_multiplicative_update_of_the_known_example():

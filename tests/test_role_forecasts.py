@@ -13,14 +13,14 @@ from support import random_edges, run, shared, write_edges
 import tmpp_scale as ts
 from benchmarks.roles_data import SIX
 from tmpp_scale.plots.style import render
-from tmpp_scale.roles.smoothing import ALPHAS
+from tmpp_scale.roles.smoother import ALPHAS
 
 X = naive.drifting(0, snapshots=12)
 
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr("tmpp_scale.roles.rows._FEWEST_ROWS", 120)
+    monkeypatch.setattr("tmpp_scale.tables.rows._FEWEST_ROWS", 120)
 
 
 def dense(table, snapshots):

@@ -13,8 +13,8 @@ from support import TOY, cells, random_edges, run, shared, write_edges
 
 import tmpp_scale as ts
 from benchmarks.sampling import bursty_stream, coverage
-from tmpp_scale.sampling import design
-from tmpp_scale.sampling.errors import Moments, strata_of
+from tmpp_scale.counting.sampled import design
+from tmpp_scale.counting.sampled.errors import Moments, strata_of
 
 
 @pytest.fixture(scope="module")
@@ -159,9 +159,9 @@ def test_only_the_seed_changes_a_sample(stream, sampled, client, tmp_path, monke
     assert not same(seed=2)
     assert same(workers=1)
     assert same(ts.prepare(stream, tmp_path / "edges"), client=client, output=tmp_path / "c.zarr")
-    monkeypatch.setattr("tmpp_scale.counting.summing.ROW_CHUNK", 16)
-    monkeypatch.setattr("tmpp_scale.sampling.summing._MEMORY_PER_KEY", 100_000)
-    monkeypatch.setattr("tmpp_scale.sampling.summing._CACHED_LINES", 7)
+    monkeypatch.setattr("tmpp_scale.counting.sums.ROW_CHUNK", 16)
+    monkeypatch.setattr("tmpp_scale.counting.sampled.estimates._MEMORY_PER_KEY", 100_000)
+    monkeypatch.setattr("tmpp_scale.counting.sampled.estimates._CACHED_LINES", 7)
     assert same(workers=3, memory="700MB")
 
 
@@ -184,7 +184,7 @@ def test_each_delta_is_sampled_as_if_alone(stream):
 
 
 def test_windows_that_are_not_drawn_are_not_read(stream, tmp_path, monkeypatch):
-    from tmpp_scale.edges.stored import ChunkFiles
+    from tmpp_scale.io.chunk_files import ChunkFiles
 
     prepared = ts.prepare(stream, tmp_path / "edges")
     rows, read = [], ChunkFiles.__getitem__

@@ -12,8 +12,8 @@ from scipy import stats
 from support import TOY, cells, random_edges, run, write_edges
 
 import tmpp_scale as ts
-from tmpp_scale.nulls.models import Shuffler
-from tmpp_scale.nulls.testing import STATISTICS
+from tmpp_scale.counting.shuffled.null_models import Shuffler
+from tmpp_scale.results.significance import STATISTICS
 
 
 @pytest.fixture
@@ -43,8 +43,8 @@ def loop_free(seed, edges, nodes, span):
 
 @pytest.mark.parametrize("null", ["times", "targets"])
 def test_statistics_equal_brute_force(tiny_pieces, monkeypatch, replicates, null):
-    monkeypatch.setattr("tmpp_scale.nulls.models._BLOCK", 20)
-    monkeypatch.setattr("tmpp_scale.nulls.engine._MOST_PER_ROUND", 3)
+    monkeypatch.setattr("tmpp_scale.counting.shuffled.null_models._BLOCK", 20)
+    monkeypatch.setattr("tmpp_scale.counting.shuffled.plan._MOST_PER_ROUND", 3)
     edges = sorted((e for e in random_edges(0, nodes=7) if e[0] != e[1]), key=lambda e: e[2])
     result = ts.significance(edges, [3, 8], null=null, replicates=7).at(8)
     assert len(replicates) == 7
@@ -71,7 +71,7 @@ def test_statistics_equal_brute_force(tiny_pieces, monkeypatch, replicates, null
 
 @pytest.mark.parametrize(("null", "block"), [("times", 99), ("times", 2), ("targets", 99)])
 def test_every_arrangement_is_as_likely(monkeypatch, replicates, null, block):
-    monkeypatch.setattr("tmpp_scale.nulls.models._BLOCK", block)
+    monkeypatch.setattr("tmpp_scale.counting.shuffled.null_models._BLOCK", block)
     pairs = [(0, 1), (1, 2), (2, 3), (3, 0)]
     ts.significance([(*pair, n) for n, pair in enumerate(pairs)], 0, null=null, replicates=400)
     possible = set(permutations(pairs))
@@ -136,8 +136,8 @@ def test_only_the_seed_changes_the_result(client, tmp_path, monkeypatch):
 def test_an_interrupted_test_resumes(tmp_path, monkeypatch):
     edges = write_edges(tmp_path / "edges.txt", random_edges(0))
     usual = ts.significance(edges, 9, replicates=8).to_polars()
-    monkeypatch.setattr("tmpp_scale.edges.reading._SHELVED_PER_ROW", 10**12)
-    monkeypatch.setattr("tmpp_scale.nulls.engine._MOST_PER_ROUND", 2)
+    monkeypatch.setattr("tmpp_scale.edges.input._SHELVED_PER_ROW", 10**12)
+    monkeypatch.setattr("tmpp_scale.counting.shuffled.plan._MOST_PER_ROUND", 2)
     mixed, mix = [], Shuffler._mix
 
     def fail_once(shuffler, item):

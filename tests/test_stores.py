@@ -32,7 +32,7 @@ sys.exit(str({"numpy", "polars", "numba", "dask", "zarr", "matplotlib"} & set(sy
 
 
 def test_every_public_name_exists():
-    assert all(getattr(ts, name) is not None for name in dir(ts))
+    assert all(getattr(ts, name) is not None for name in ts.__all__)
 
 
 @pytest.mark.parametrize(("suffix", "read"), [("csv", pl.read_csv), ("parquet", pl.read_parquet)])

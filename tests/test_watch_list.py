@@ -25,7 +25,7 @@ def only(counts, nodes):
     st.sampled_from([1, 22]),
 )
 def test_equals_brute_force(tiny_pieces, monkeypatch, seed, nodes, delta, ties, slot_bits):
-    monkeypatch.setattr("tmpp_scale.watching.engine._MOST_SLOT_BITS", slot_bits)
+    monkeypatch.setattr("tmpp_scale.counting.watched.plan._MOST_SLOT_BITS", slot_bits)
     edges = random_edges(seed, edges=50, nodes=4 + seed % 8, span=30)
     nodes |= {edges[0][0]}
     counts = ts.count(edges, delta, nodes=nodes, ties=ties, every=11)

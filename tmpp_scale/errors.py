@@ -2,4 +2,8 @@
 
 
 class TmppError(ValueError):
-    """A mistake in the input or the settings. The message names the place and the cause."""
+    """A mistake in the input or the settings. The message names the place and the cause.
+
+    It names an option as Python does, in backticks: `memory`, `force=True`, `time_unit='ms'`.
+    The command line rewrites those as its flags.
+    """

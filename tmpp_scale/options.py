@@ -11,6 +11,11 @@ class ReadOptions(TypedDict, total=False):
     """How to read edges. None is needed for a file that is unambiguous."""
 
     columns: str | Sequence[str | int] | None
+    separator: str | None
+    header: bool | None
+    skip_rows: int | None
+    bipartite: bool | None
+    split_targets: str | None
     time_unit: str | None
     time_format: str | None
     decimal: str | None
@@ -40,7 +45,9 @@ def split_options(options: Mapping[str, Any]) -> tuple[ReadOptions, RunOptions]:
     if unknown := sorted(set(options) - set(Options.__annotations__)):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     given = {
-        key: value for key, value in options.items() if value is not None and value is not False
+        key: value
+        for key, value in options.items()
+        if value is not None and (value is not False or key in ("header", "bipartite"))
     }
     read = {key: given.pop(key) for key in ReadOptions.__annotations__ if key in given}
     return cast(ReadOptions, read), cast(RunOptions, given)

@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from tmpp_scale import __version__
-from tmpp_scale.cli import counting, findings, roles, stores
+from tmpp_scale.cli import counts, findings, roles, stores
+from tmpp_scale.cli.messages import with_flags
 from tmpp_scale.errors import TmppError
 
 
@@ -19,7 +20,8 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise
         except (TmppError, OSError) as error:
-            raise click.ClickException(str(error)) from None
+            commands = [*self.commands.values(), self.commands[str(ctx.invoked_subcommand)]]
+            raise click.ClickException(with_flags(str(error), commands)) from None
         except KeyboardInterrupt:
             # The job has cleaned up. Python would now wait for kernels that are still running.
             click.echo("Interrupted. A long job resumes if the command is repeated.", err=True)
@@ -37,7 +39,7 @@ def tmpp() -> None:
     """Find the role that each node plays in a network of timestamped interactions."""
 
 
-for _module in (counting, stores, findings, roles):
+for _module in (counts, stores, findings, roles):
     for _command in _module.COMMANDS:
         tmpp.add_command(_command)
 

@@ -228,7 +228,7 @@ def _given(arguments: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in arguments.items() if value is not None}
 
 
-def _profiles(arguments: dict[str, Any], usual_min_count: int = _USUAL_MIN_COUNT) -> "ts.Profiles":
+def _profiles(arguments: dict[str, Any], usual_min_count: int = _USUAL_MIN_COUNT) -> ts.Profiles:
     """Open the profiles that some of the arguments choose, and take those arguments out."""
     counts = ts.open(arguments.pop("store"), "counts").at(arguments.pop("delta"))
     min_count = arguments.pop("min_count", None)
@@ -249,7 +249,7 @@ def _list(method: str, arguments: dict[str, Any], usual_min_count: int = _USUAL_
 
 
 def _check_tables(force: bool, *outputs: str | None) -> None:
-    from tmpp_scale.runtime.tables import check_table
+    from tmpp_scale.io.export import check_table
 
     paths = [check_table(output, force) for output in outputs]
     if len({path and path.resolve() for path in paths}) < len(paths):
@@ -266,15 +266,15 @@ def _drawer(picture: str | None, force: bool) -> Callable[..., None]:
     return lambda plot, *subject: save(getattr(ts.plots, plot)(*subject), path)
 
 
-def _write(table: "pl.DataFrame", output: str | None, force: bool) -> None:
-    from tmpp_scale.runtime.tables import write_table
+def _write(table: pl.DataFrame, output: str | None, force: bool) -> None:
+    from tmpp_scale.io.export import write_table
 
     write_table(table.iter_slices(1 << 18) if len(table) else [table], output, force)
 
 
-def _show(table: "pl.DataFrame", output: str | None, force: bool, counts: Any = None) -> None:
+def _show(table: pl.DataFrame, output: str | None, force: bool, counts: Any = None) -> None:
     """Write a table, in aligned columns if a person is reading it."""
-    from tmpp_scale.profiles.phrases import caveats
+    from tmpp_scale.motifs.wording import caveats
 
     if output is None and sys.stdout.isatty():
         click.echo(_aligned(table))
@@ -284,8 +284,8 @@ def _show(table: "pl.DataFrame", output: str | None, force: bool, counts: Any = 
         click.echo(caveat, err=True)
 
 
-def _aligned(table: "pl.DataFrame") -> str:
-    from tmpp_scale.runtime.summaries import printable
+def _aligned(table: pl.DataFrame) -> str:
+    from tmpp_scale.tables.summary import printable
 
     columns = []
     for series in table:

@@ -35,6 +35,15 @@ positionless = click.option("--positionless", is_flag=True, help="Sum each motif
 
 reading = together(
     click.option("--columns", metavar="SOURCE,TARGET,TIME", help="Names, or numbers from 1."),
+    click.option("--separator", metavar="MARK", help="What parts the fields of text, as ';'."),
+    click.option("--header/--no-header", default=None, help="Whether the first row has names."),
+    click.option("--skip-rows", type=int, metavar="N", help="Pass over the first N lines."),
+    click.option(
+        "--bipartite/--no-bipartite",
+        default=None,
+        help="Whether sources and targets are two kinds of node, with ids of their own.",
+    ),
+    click.option("--split-targets", metavar="SEP", help="What parts several targets in a field."),
     click.option("--time-unit", metavar="UNIT", help="What numeric times count: s, ms, us, ns..."),
     click.option("--time-format", metavar="FORMAT", help="A strftime pattern, as '%d/%m/%Y'."),
     click.option("--decimal", metavar="MARK", help="The decimal mark of numeric times: . or ,"),

@@ -152,7 +152,7 @@ def score(store: str, **arguments: Any) -> None:
 
 
 def _write(make_table: Any, output: str | None, force: bool, **arguments: Any) -> None:
-    from tmpp_scale.runtime.tables import check_table, write_table
+    from tmpp_scale.io.export import check_table, write_table
 
     check_table(output, force)
     write_table([make_table(**arguments)], output, force)

@@ -80,7 +80,7 @@ def export(store: str, table: str, force: bool, **choices: Any) -> None:
 
 
 def _export_counts(counts: Any, table: str, force: bool, choices: dict[str, Any]) -> None:
-    from tmpp_scale.runtime.tables import write_table
+    from tmpp_scale.io.export import write_table
 
     counts = counts.overall() if choices["overall"] else counts
     rows = {key: choices[key] for key in _ROW_FLAGS if choices[key] is not None}
@@ -107,7 +107,7 @@ def _export_counts(counts: Any, table: str, force: bool, choices: dict[str, Any]
 
 
 def _export_significance(result: Any, table: str, force: bool, choices: dict[str, Any]) -> None:
-    from tmpp_scale.runtime.tables import write_table
+    from tmpp_scale.io.export import write_table
 
     if choices["totals"]:
         _refuse_flags("the --totals of a significance test", "totals", "delta")

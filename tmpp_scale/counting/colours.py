@@ -27,14 +27,14 @@ class Census:
     sampled_nodes: np.ndarray
 
     @classmethod
-    def take(cls, ends: np.ndarray, salt: int) -> "Census":
+    def take(cls, ends: np.ndarray, salt: int) -> Census:
         hashes = _hash(ends, salt)
         shades = (hashes >> np.uint64(56)).astype(np.int64)
         edges = np.bincount(shades[:, 0] * SHADES + shades[:, 1], minlength=SHADES**2)
         sampled = (hashes >> np.uint64(32)) % np.uint64(_NODE_SAMPLE_STEP) == 0
         return cls(edges.reshape(SHADES, SHADES), np.unique(ends[sampled]))
 
-    def __add__(self, other: "Census") -> "Census":
+    def __add__(self, other: Census) -> Census:
         return Census(self.edges + other.edges, np.union1d(self.sampled_nodes, other.sampled_nodes))
 
     def choose_colours(self, needs: Callable[[int, int], int], memory: int) -> tuple[int, int]:

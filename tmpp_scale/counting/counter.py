@@ -9,14 +9,14 @@ from tmpp_scale.counting import colours
 from tmpp_scale.counting.kernels.cells import empty_rows
 from tmpp_scale.counting.kernels.entries import pack_rows
 from tmpp_scale.counting.kernels.piece import count_piece
-from tmpp_scale.counting.kernels.pruning import accompanied
+from tmpp_scale.counting.kernels.prune import accompanied
 from tmpp_scale.counting.plan import choose_colours, memory_needed, trim_halo
 from tmpp_scale.counting.shares import Share, around_centres, centre_of
-from tmpp_scale.counting.windows import cut_windows
-from tmpp_scale.edges.coding import code_keys
-from tmpp_scale.motifs import COLUMNS
+from tmpp_scale.edges.windows import cut_windows
+from tmpp_scale.motifs.grid import COLUMNS
 from tmpp_scale.runtime.budget import MB, Budget
-from tmpp_scale.runtime.cachelines import Recycler
+from tmpp_scale.runtime.cache_lines import Recycler
+from tmpp_scale.runtime.factorize import code_keys
 
 _CACHED_EDGES = 1 << 16
 _EDGES_PER_QUIET_NODE = 6

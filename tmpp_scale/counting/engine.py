@@ -8,15 +8,15 @@ import numpy as np
 
 from tmpp_scale.counting.partials import PieceCounter
 from tmpp_scale.counting.plan import Piece, plan_exact
-from tmpp_scale.counting.summing import Sum
-from tmpp_scale.edges.clock import Duration, Length
-from tmpp_scale.edges.copying import write_labels
-from tmpp_scale.edges.edges import Edges
+from tmpp_scale.counting.sums import Sum
+from tmpp_scale.edges.copy import write_labels
+from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.snapshots import Snapshots
 from tmpp_scale.errors import TmppError
-from tmpp_scale.motifs import COLUMNS, DIRECTED, UNDIRECTED, MotifSet
+from tmpp_scale.io.stores import TEXT, Store
+from tmpp_scale.io.times.clock import Duration, Length
+from tmpp_scale.motifs.grid import COLUMNS, DIRECTED, UNDIRECTED, MotifSet
 from tmpp_scale.runtime.job import Job
-from tmpp_scale.runtime.stores import TEXT, Store
 
 TIE_RULES = ("strict", "order")
 PLAIN = dict.fromkeys(("sample", "target_error", "seed", "nodes"))
@@ -39,7 +39,7 @@ class Settings:
         ties: str = "strict",
         every: Length | None = None,
         undirected: bool = False,
-    ) -> "Settings":
+    ) -> Settings:
         given: Any = delta if isinstance(delta, list | tuple | np.ndarray) else [delta]
         deltas = tuple(dict.fromkeys(Duration.parse(length, "--delta") for length in given))
         if not deltas:

@@ -14,11 +14,11 @@ import numpy as np
 from tmpp_scale.counting.counter import Counter, Tally
 from tmpp_scale.counting.kernels.entries import add_entries
 from tmpp_scale.counting.plan import Piece
-from tmpp_scale.edges.edges import Edges
+from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.snapshots import Snapshots
-from tmpp_scale.motifs import MotifSet
+from tmpp_scale.motifs.grid import MotifSet
 from tmpp_scale.runtime.budget import Budget
-from tmpp_scale.runtime.cachelines import Recycler
+from tmpp_scale.runtime.cache_lines import Recycler
 from tmpp_scale.runtime.shelf import Shelf
 
 _SHARE_OF_MEMORY = 32

@@ -10,8 +10,8 @@ import numpy as np
 
 from tmpp_scale.counting import colours
 from tmpp_scale.counting.shares import Share
-from tmpp_scale.counting.windows import Window, cut_windows, halo_starts
-from tmpp_scale.edges.edges import MARK_STEP, Edges
+from tmpp_scale.edges.edge_list import MARK_STEP, Edges
+from tmpp_scale.edges.windows import Window, cut_windows, halo_starts
 from tmpp_scale.runtime.budget import Budget
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.shelf import Shelf

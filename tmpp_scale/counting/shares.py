@@ -9,7 +9,7 @@ from enum import Enum
 import numpy as np
 
 from tmpp_scale.counting.kernels.cells import CENTRE_COLUMNS, LEAF_COLUMNS
-from tmpp_scale.motifs import COLUMNS
+from tmpp_scale.motifs.grid import COLUMNS
 
 
 class Share(Enum):

@@ -4,15 +4,15 @@ from functools import partial
 
 import numpy as np
 
-from tmpp_scale.edges.coding import code_keys
-from tmpp_scale.edges.edges import NODE_CHUNK, Edges
+from tmpp_scale.edges.edge_list import NODE_CHUNK, Edges
 from tmpp_scale.edges.index import index_edges
 from tmpp_scale.edges.nodes import shelve_labels, shelved_labels
-from tmpp_scale.edges.ordering import shelved_edges
+from tmpp_scale.edges.time_order import shelved_edges
+from tmpp_scale.io.stores import labels_from_numpy
 from tmpp_scale.runtime.budget import Budget
+from tmpp_scale.runtime.factorize import code_keys
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.shelf import Shelf
-from tmpp_scale.runtime.stores import labels_from_numpy
 
 _BLOCK = 1 << 20
 _MEMORY_PER_ARC, _MEMORY_PER_NODE = 64, 48

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tmpp_scale.edges.clock import Clock
-from tmpp_scale.edges.edges import MARK_STEP, Edges, Joined
+from tmpp_scale.edges.edge_list import MARK_STEP, Edges, Joined
+from tmpp_scale.io.times.clock import Clock
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.shelf import Shelf
 

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tmpp_scale.edges.edges import NODE_CHUNK
+from tmpp_scale.edges.edge_list import NODE_CHUNK
 from tmpp_scale.errors import TmppError
-from tmpp_scale.runtime.stores import labels_from_numpy
+from tmpp_scale.io.stores import labels_from_numpy
 
 
 def find_node(labels: Any, node: Any) -> int:
     """Return the number of the id that a user typed."""
     # This loads Numba, which nothing else here needs.
-    from tmpp_scale.edges.labels import as_integers, identity
+    from tmpp_scale.io.ids import as_integers, identity
 
     def read(start: int, count: int) -> pl.Series:
         return identity(labels_from_numpy(labels[start : start + count]))

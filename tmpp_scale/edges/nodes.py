@@ -10,13 +10,13 @@ from itertools import accumulate
 import numpy as np
 import polars as pl
 
-from tmpp_scale.edges import labels as ids
-from tmpp_scale.edges.edges import NODE_CHUNK, Joined
+from tmpp_scale.edges.edge_list import NODE_CHUNK, Joined
 from tmpp_scale.edges.runs import Run
 from tmpp_scale.errors import TmppError
+from tmpp_scale.io import ids
+from tmpp_scale.io.stores import TEXT, labels_to_numpy
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.shelf import Shelf
-from tmpp_scale.runtime.stores import TEXT, labels_to_numpy
 
 MOST_NODES = 2**31 - 1
 _MEMORY_PER_INTEGER, _MEMORY_PER_TEXT = 80, 200

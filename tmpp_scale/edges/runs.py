@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tmpp_scale.edges import labels as ids
-from tmpp_scale.edges.numbers import Times
-from tmpp_scale.edges.parts import Block, Part
-from tmpp_scale.edges.time_formats import TimeFormat
 from tmpp_scale.errors import TmppError
+from tmpp_scale.io import ids
+from tmpp_scale.io.blocks import Block, Part
+from tmpp_scale.io.times.formats import TimeFormat
+from tmpp_scale.io.times.numbers import Times
 from tmpp_scale.options import ReadOptions
 from tmpp_scale.runtime.shelf import Shelf
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from tmpp_scale.edges.clock import Duration
-from tmpp_scale.edges.edges import Edges
+from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.errors import TmppError
+from tmpp_scale.io.times.clock import Duration
 
 MOST_SNAPSHOTS = 100_000
 
@@ -23,7 +23,7 @@ class Snapshots:
     count: int
 
     @classmethod
-    def over(cls, edges: Edges, every: Duration) -> "Snapshots":
+    def over(cls, edges: Edges, every: Duration) -> Snapshots:
         """Cover all the edges."""
         length = edges.clock.ticks(every)
         if not length:

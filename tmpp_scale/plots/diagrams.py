@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 
-from tmpp_scale.motifs import (
+from tmpp_scale.motifs.grid import (
     COLUMNS,
     DIRECTED,
     MOTIF_EDGES,
@@ -21,7 +21,7 @@ from tmpp_scale.motifs import (
 from tmpp_scale.plots.style import FAINT, INK, MUTED, POSITION_COLOURS, canvas, group_colour, styled
 
 if TYPE_CHECKING:
-    from tmpp_scale.profiles.clusters import Clusters
+    from tmpp_scale.analysis.clusters import Clusters
 
 # Points in a cell of side 1 are complex numbers, with the imaginary axis pointing down.
 _CORNERS = {1: 0.16 + 0.76j, 2: 0.84 + 0.76j, 3: 0.5 + 0.22j}
@@ -46,7 +46,7 @@ def key(undirected: bool = False) -> Figure:
 
 
 @styled
-def overview(clusters: "Clusters") -> Figure:
+def overview(clusters: Clusters) -> Figure:
     """Draw each cluster's main position, for up to 30 clusters. The member is the coloured node."""
     main = clusters.describe().head(_MOST_IN_OVERVIEW)
     width, height, inches = 1.4, 1.92, 1.35

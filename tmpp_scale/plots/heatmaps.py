@@ -9,13 +9,13 @@ from matplotlib.colors import Colormap, Normalize
 from matplotlib.figure import Figure
 
 from tmpp_scale.errors import TmppError
-from tmpp_scale.motifs import DIRECTED, UNDIRECTED, split_column
+from tmpp_scale.motifs.grid import DIRECTED, UNDIRECTED, split_column
 from tmpp_scale.plots.style import INK, MUTED, POSITION_COLOURS, SHADES, canvas, label, styled
 
 if TYPE_CHECKING:
-    from tmpp_scale.counts import Counts
-    from tmpp_scale.profiles.clusters import Clusters
-    from tmpp_scale.profiles.profiles import Profiles
+    from tmpp_scale.analysis.clusters import Clusters
+    from tmpp_scale.results.counts import Counts
+    from tmpp_scale.results.profiles import Profiles
 
 _GAP, _TOP, _BOTTOM, _ROW_TITLE = 0.9, 1.45, 0.25, 0.75
 """Margins, in cells."""
@@ -47,12 +47,12 @@ def shares(values: Any, titles: str | Sequence[str] = (), *, per_row: int | None
     return grids(values, titles, write=percent, per_row=per_row)
 
 
-def profile(profiles: "Profiles", node: Any) -> Figure:
+def profile(profiles: Profiles, node: Any) -> Figure:
     """Draw one node's profile."""
     return shares(profiles.vector(node), label(node))
 
 
-def centroids(clusters: "Clusters", which: Sequence[int] | None = None) -> Figure:
+def centroids(clusters: Clusters, which: Sequence[int] | None = None) -> Figure:
     """Draw the mean profile of each cluster, or of those in `which`."""
     chosen = list(range(clusters.k) if which is None else which)
     if not chosen or not all(0 <= number < clusters.k for number in chosen):
@@ -62,7 +62,7 @@ def centroids(clusters: "Clusters", which: Sequence[int] | None = None) -> Figur
     return shares(clusters.centroids[chosen], [clusters.title(number) for number in chosen])
 
 
-def totals(counts: "Counts") -> Figure:
+def totals(counts: Counts) -> Figure:
     """Draw how many instances of each motif there are."""
     return grids(counts.totals().reshape(-1), write=short_number, cell=0.52)
 

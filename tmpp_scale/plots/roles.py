@@ -24,7 +24,7 @@ from tmpp_scale.plots.style import (
 from tmpp_scale.roles.settings import whole
 
 if TYPE_CHECKING:
-    from tmpp_scale.roles.model import Roles
+    from tmpp_scale.results.roles import Roles
 
 _MOST_BARS, _MOST_WRITTEN, _MOST_IN_LEGEND, _MOST_STEPS = 24, 14, 12, 1000
 _FORECASTERS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -36,7 +36,7 @@ _FORECASTERS: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 @styled
-def role_features(model: "Roles", roles: Sequence[int] | None = None) -> Figure:
+def role_features(model: Roles, roles: Sequence[int] | None = None) -> Figure:
     """Draw what each role is made of: bars, or motif heatmaps for roles of TMPPs.
 
     `roles` picks some by their numbers, from 1. Of many features, the strongest are drawn.
@@ -68,7 +68,7 @@ def role_features(model: "Roles", roles: Sequence[int] | None = None) -> Figure:
 
 
 @styled
-def transitions(model: "Roles") -> Figure:
+def transitions(model: Roles) -> Figure:
     """Draw M: how much of its weight in a role a node takes to each role in the next snapshot."""
     M = model.M
     size = 1.2 + 0.45 * min(len(M), _MOST_WRITTEN)
@@ -89,7 +89,7 @@ def transitions(model: "Roles") -> Figure:
 
 
 @styled
-def role_shares(model: "Roles") -> Figure:
+def role_shares(model: Roles) -> Figure:
     """Draw each role's share of all weight over time, under the number of active nodes."""
     table = model.shares()
     figure = new_figure(8.5, 4)
@@ -104,7 +104,7 @@ def role_shares(model: "Roles") -> Figure:
 
 
 @styled
-def role_path(model: "Roles", node: Any) -> Figure:
+def role_path(model: Roles, node: Any) -> Figure:
     """Draw one node's weights over time. Where it is inactive there is a gap."""
     path = model.node_path(node)
     weights = np.zeros((model.span.stop, len(model.columns)))
@@ -131,7 +131,7 @@ def backtest(errors: pl.DataFrame) -> Figure:
     return figure
 
 
-def _steps(model: "Roles", values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _steps(model: Roles, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The edges of the snapshots in time, and their values. Very many are averaged in groups."""
     span, starts = model.span, model.snapshots().get_column("start", default=None)
     if starts is not None and starts.dtype.is_temporal() and len(span) > 1:
@@ -144,7 +144,7 @@ def _steps(model: "Roles", values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return edges[np.append(firsts, span.stop)], means
 
 
-def _stack(axes: Axes, model: "Roles", values: np.ndarray) -> None:
+def _stack(axes: Axes, model: Roles, values: np.ndarray) -> None:
     edges, values = _steps(model, values)
     colours = [group_colour(role) for role in range(values.shape[1])]
     names = [f"role {role + 1}" for role in range(min(values.shape[1], _MOST_IN_LEGEND))]

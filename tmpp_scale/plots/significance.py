@@ -10,13 +10,13 @@ from tmpp_scale.plots.heatmaps import grids, short_number
 from tmpp_scale.plots.style import FAINT, INK, group_colour, label, new_figure, styled
 
 if TYPE_CHECKING:
-    from tmpp_scale.nulls.testing import Significance
+    from tmpp_scale.results.significance import Significance
 
 _LEAST_RANGE, _NOTABLE = 5, 2
 
 
 @styled
-def z_scores(result: "Significance", node: Any = None) -> Figure:
+def z_scores(result: Significance, node: Any = None) -> Figure:
     """Draw the z-scores of the totals or of one node: red above chance, and blue below."""
     if node is None:
         values, title = _totals(result)["z"].to_numpy(), []
@@ -29,7 +29,7 @@ def z_scores(result: "Significance", node: Any = None) -> Figure:
 
 
 @styled
-def against_chance(result: "Significance") -> Figure:
+def against_chance(result: Significance) -> Figure:
     """Draw each motif's total beside the null model's mean and two standard deviations."""
     totals = _totals(result)
     places, mean, spread = np.arange(len(totals)), totals["mean"], 2 * totals["sd"]
@@ -47,7 +47,7 @@ def against_chance(result: "Significance") -> Figure:
     return figure
 
 
-def _totals(result: "Significance") -> Any:
+def _totals(result: Significance) -> Any:
     return result.at(result.settings["deltas"][result.axis]).totals_table()
 
 

@@ -17,7 +17,7 @@ from matplotlib.rcsetup import cycler
 from tmpp_scale.errors import TmppError
 from tmpp_scale.options import PathName
 from tmpp_scale.runtime.files import check_output_file, replacing
-from tmpp_scale.runtime.summaries import printable
+from tmpp_scale.tables.summary import printable
 
 Arguments = ParamSpec("Arguments")
 
@@ -59,7 +59,7 @@ class Plot(Figure):
         return render(self, "png")
 
 
-def styled(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
+def styled[**Arguments](draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
     """Run a drawing function in the house style, in which `$` does not start a formula."""
 
     @wraps(draw)

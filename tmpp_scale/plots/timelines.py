@@ -9,13 +9,13 @@ from tmpp_scale.plots.heatmaps import short_number
 from tmpp_scale.plots.style import FAINT, GROUP_COLOURS, new_figure, styled
 
 if TYPE_CHECKING:
-    from tmpp_scale.counts import Counts
+    from tmpp_scale.results.counts import Counts
 
 _NAMED_MOTIFS, _MOST_STEPS = 5, 400
 
 
 @styled
-def timeline(counts: "Counts") -> Figure:
+def timeline(counts: Counts) -> Figure:
     """Draw the instances in each snapshot, with the five most frequent motifs set apart."""
     snapshots = len(counts.snapshots())
     step = max(1, -(-snapshots // _MOST_STEPS))

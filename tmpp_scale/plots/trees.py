@@ -6,19 +6,19 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
+from tmpp_scale.analysis import trees
 from tmpp_scale.plots.heatmaps import short_number
 from tmpp_scale.plots.style import MUTED, group_colour, label, new_figure, styled
-from tmpp_scale.profiles import trees
-from tmpp_scale.profiles.passes import keys
+from tmpp_scale.tables.scan import keys
 
 if TYPE_CHECKING:
-    from tmpp_scale.profiles.clusters import Clusters
+    from tmpp_scale.analysis.clusters import Clusters
 
 MOST_NAMED, _TRUNCATED = 80, 50
 
 
 @styled
-def dendrogram(clusters: "Clusters", branches: int | None = None) -> Figure:
+def dendrogram(clusters: Clusters, branches: int | None = None) -> Figure:
     """Draw the tree, with each cluster's number beneath it.
 
     A tree of over 80 leaves is truncated to its top 50 branches, or to `branches`. A branch of
@@ -60,7 +60,7 @@ def dendrogram(clusters: "Clusters", branches: int | None = None) -> Figure:
     return figure
 
 
-def _names(clusters: "Clusters", branches: list[int]) -> list[str]:
+def _names(clusters: Clusters, branches: list[int]) -> list[str]:
     leaves = clusters.leaves
     sizes = np.r_[leaves.sizes, clusters.tree_table()["size"]]
     names = {branch: f"({short_number(sizes[branch])})" for branch in branches}

@@ -7,19 +7,19 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from tmpp_scale.counting.table import ENOUGH_EVIDENCE, CountTable
-from tmpp_scale.counts import Counts
-from tmpp_scale.edges.clock import Length
+from tmpp_scale.analysis.clusters import Clusters
 from tmpp_scale.errors import TmppError
+from tmpp_scale.io.stores import WORK_SUFFIX
+from tmpp_scale.io.times.clock import Length
+from tmpp_scale.motifs.wording import caveats, phrase
 from tmpp_scale.options import RunOptions
 from tmpp_scale.plots import diagrams, heatmaps, timelines, trees
 from tmpp_scale.plots.style import group_colour
-from tmpp_scale.profiles.clusters import Clusters
-from tmpp_scale.profiles.passes import TooFewRows
-from tmpp_scale.profiles.phrases import caveats, phrase
-from tmpp_scale.profiles.profiles import Profiles
 from tmpp_scale.reports.page import Block, Command, Note, Picture, Row, Section, Table
-from tmpp_scale.runtime.stores import WORK_SUFFIX
+from tmpp_scale.results.counts import Counts
+from tmpp_scale.results.profiles import Profiles
+from tmpp_scale.tables.counts import ENOUGH_EVIDENCE, CountTable
+from tmpp_scale.tables.scan import TooFewRows
 
 _USUAL_MIN_COUNT, _MOST_CLUSTERS = 10, 30
 _UNSET = (None, None, False, "euclidean", "auto")

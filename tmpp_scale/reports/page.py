@@ -59,7 +59,7 @@ class Picture:
 class Row:
     """Blocks side by side, where there is room."""
 
-    blocks: Sequence["Block"]
+    blocks: Sequence[Block]
 
 
 Block = str | Note | Command | Facts | Table | Picture | Row

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from tmpp_scale.errors import TmppError
+from tmpp_scale.motifs.wording import phrase
 from tmpp_scale.plots import roles as plots
 from tmpp_scale.plots.style import group_colour
-from tmpp_scale.profiles.phrases import phrase
 from tmpp_scale.reports.page import Block, Command, Facts, Note, Picture, Section, Table
-from tmpp_scale.roles.model import Roles
+from tmpp_scale.results.roles import Roles
 
 _MOST_CARDS, _STRONGEST, _DEPARTURES, _PATHS = 12, 3, 12, 2
 _BACKTESTED_ROWS = 1 << 21

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from tmpp_scale.edges.clock import Length
-from tmpp_scale.nulls.testing import Significance
+from tmpp_scale.io.times.clock import Length
+from tmpp_scale.motifs.wording import phrase
 from tmpp_scale.plots.significance import against_chance, z_scores
-from tmpp_scale.profiles.phrases import phrase
 from tmpp_scale.reports.page import Block, Note, Picture, Section, Table
+from tmpp_scale.results.significance import Significance
 
 _NULLS = {
     "times": "the edges swap their times at random. Who meets whom, and how often, stays as"

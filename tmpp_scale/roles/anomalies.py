@@ -9,13 +9,13 @@ import polars as pl
 
 from tmpp_scale.errors import TmppError
 from tmpp_scale.options import RunOptions
-from tmpp_scale.roles.rows import Chunk, RowArrays
+from tmpp_scale.roles.scan import open_stream
 from tmpp_scale.roles.settings import whole
-from tmpp_scale.roles.smoothing import History, Smoother, fading_and_scales, learn_smoothers
-from tmpp_scale.roles.streaming import open_stream
+from tmpp_scale.roles.smoother import History, Smoother, fading_and_scales, learn_smoothers
+from tmpp_scale.tables.rows import Chunk, RowArrays
 
 if TYPE_CHECKING:
-    from tmpp_scale.roles.model import Roles
+    from tmpp_scale.results.roles import Roles
 
 MOST_ROWS = 100_000
 EVENTS = ("changed", "returned", "vanished")
@@ -70,7 +70,7 @@ class _Departures(NamedTuple):
 
 
 def anomalies(
-    model: "Roles", top: int, snapshot: int | None, by_snapshot: bool, options: RunOptions
+    model: Roles, top: int, snapshot: int | None, by_snapshot: bool, options: RunOptions
 ) -> pl.DataFrame:
     top, span = whole("--top", top, 1, MOST_ROWS), model.span
     if len(span) < 2:
@@ -109,7 +109,7 @@ def _furthest(table: np.ndarray, top: int) -> np.ndarray:
     return table[np.argsort(-distances, kind="stable")[:top]]
 
 
-def _row_table(model: "Roles", found: np.ndarray) -> pl.DataFrame:
+def _row_table(model: Roles, found: np.ndarray) -> pl.DataFrame:
     nodes, snapshots, _, events, expected, observed = found.T.astype(np.int64)
     distinct, places = np.unique(nodes, return_inverse=True)
     roles = pl.Series([*model.columns, None])
@@ -125,7 +125,7 @@ def _row_table(model: "Roles", found: np.ndarray) -> pl.DataFrame:
     )
 
 
-def _snapshot_table(model: "Roles", sums: np.ndarray, alpha: float) -> pl.DataFrame:
+def _snapshot_table(model: Roles, sums: np.ndarray, alpha: float) -> pl.DataFrame:
     sizes, overlaps, added = sums
     forecasts = np.array([*accumulate(added, lambda old, new: (1 - alpha) ** 2 * old + new)])
     forecasts[1:] *= fading_and_scales(alpha, model.span)[1][: len(sizes) - 1] ** 2

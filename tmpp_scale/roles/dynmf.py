@@ -7,12 +7,12 @@ from functools import partial
 
 import numpy as np
 
-from tmpp_scale.roles.assembling import Batch, merge_batches, shelve_batch
+from tmpp_scale.node_features.row_sort import Batch, merge_batches, shelve_batch
 from tmpp_scale.roles.paper import rescaled
-from tmpp_scale.roles.rows import Chunk, RowArrays, Rows
+from tmpp_scale.roles.scan import Stream
 from tmpp_scale.roles.settings import Settings
-from tmpp_scale.roles.streaming import Stream
 from tmpp_scale.runtime.shelf import Shelf
+from tmpp_scale.tables.rows import Chunk, RowArrays, Rows
 
 
 def fit_dynmf(stream: Stream, settings: Settings) -> tuple[RowArrays, np.ndarray, np.ndarray]:

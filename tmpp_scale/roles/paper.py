@@ -8,12 +8,12 @@ from functools import partial
 
 import numpy as np
 
-from tmpp_scale.roles.rows import Chunk, RowArrays, Rows
+from tmpp_scale.roles.scan import Stream
 from tmpp_scale.roles.settings import Settings
+from tmpp_scale.roles.simd_layout import Scope
 from tmpp_scale.roles.solver import Fit, Sums
-from tmpp_scale.roles.streaming import Stream
-from tmpp_scale.roles.tiles import Scope
 from tmpp_scale.runtime.shelf import Shelf
+from tmpp_scale.tables.rows import Chunk, RowArrays, Rows
 
 _ZERO_DENOMINATOR = 1e-8
 _NEGLIGIBLE = 1e-100

@@ -7,12 +7,12 @@ import numpy as np
 
 from tmpp_scale.errors import TmppError
 from tmpp_scale.roles import starts
-from tmpp_scale.roles.rows import Chunk, RowArrays
+from tmpp_scale.roles.scan import Stream
 from tmpp_scale.roles.settings import Settings
+from tmpp_scale.roles.simd_layout import ROUGH, Factors, Scope, Tiles
 from tmpp_scale.roles.solver import Fit, Sums, descend
-from tmpp_scale.roles.streaming import Stream
-from tmpp_scale.roles.tiles import ROUGH, Factors, Scope, Tiles
 from tmpp_scale.runtime.shelf import Shelf
+from tmpp_scale.tables.rows import Chunk, RowArrays
 
 _SMALLEST_SQUARE = 1e-24
 _CYCLES_TO_CONVERGE = 500

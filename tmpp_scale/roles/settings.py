@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from tmpp_scale.errors import TmppError
-from tmpp_scale.runtime.stores import open_store
+from tmpp_scale.io.stores import open_store
 
 SCALES = {
     "engineered": ("max", "log", "none"),

@@ -69,7 +69,7 @@ class Fit:
     settled: bool = False
     sums: Sums | None = None
 
-    def by_size(self) -> "Fit":
+    def by_size(self) -> Fit:
         """Number the roles by their squared weights, the largest first."""
         assert self.sums is not None
         order = np.argsort(-self.sums.weights.diagonal(), kind="stable")

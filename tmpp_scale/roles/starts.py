@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tmpp_scale.roles.rows import Rows, scramble
+from tmpp_scale.roles.simd_layout import ROUGH, Factors, Tiles
 from tmpp_scale.roles.solver import Fit, Sums, descend
-from tmpp_scale.roles.tiles import ROUGH, Factors, Tiles
+from tmpp_scale.tables.rows import Rows, scramble
 
 _FEWEST_SAMPLED, _MOST_SAMPLED, _MOST_SAMPLED_CELLS = 1 << 12, 1 << 17, 1 << 22
 _ROUNDS = ((8, 1 << 11, 8), (3, 1 << 14, 12), (1, _MOST_SAMPLED, 60))

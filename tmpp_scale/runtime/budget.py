@@ -31,7 +31,7 @@ class Budget:
         """What each running task may use."""
         return (self.total - PROCESS_MEMORY - self.shelf) // self.threads
 
-    def holding(self, size: int) -> "Budget":
+    def holding(self, size: int) -> Budget:
         """What is left once each task holds `size` bytes."""
         return replace(self, total=self.total - self.threads * size)
 
@@ -71,7 +71,7 @@ def machine_memory() -> int:
 def parse_size(size: str | int) -> int:
     try:
         return parse_bytes(size)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise TmppError(f"--memory {size!r} is not a size; write it like 2GB or 800MB") from None
 
 

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import caching, event
@@ -12,14 +12,12 @@ from numba.core.runtime import rtsys
 
 from tmpp_scale.runtime.progress import notify
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 _PACKAGE = Path(__file__).parents[1]
 _njit: Any = numba.njit
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile an entry point that Python calls. It releases the GIL and is cached on disk.
 
     Keep to one dtype per argument: each further signature is another compile.
@@ -31,7 +29,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-def step(function: Function) -> Function:
+def step[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a helper that only kernels call, inlined into them. It must not allocate arrays."""
     # Without the runtime, passing an array costs no reference counting.
     compile_step = _njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
@@ -42,7 +40,12 @@ def step(function: Function) -> Function:
 def _digest(source: Path) -> str:
     """Hash what a kernel may build in: a whole `kernels` folder, the motifs and these options."""
     siblings = sorted(source.parent.glob("*.py")) if source.parent.name == "kernels" else []
-    paths = [*siblings, _PACKAGE / "motifs.py", _PACKAGE / "runtime/cachelines.py", Path(__file__)]
+    paths = [
+        *siblings,
+        _PACKAGE / "motifs/grid.py",
+        _PACKAGE / "runtime/cache_lines.py",
+        Path(__file__),
+    ]
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:10]
 
 

@@ -10,21 +10,18 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 from tmpp_scale import __version__
 from tmpp_scale.errors import TmppError
+from tmpp_scale.io.stores import Store
 from tmpp_scale.options import PathName, RunOptions
+from tmpp_scale.runtime.executors import Scheduler, connect
 from tmpp_scale.runtime.files import replacing
 from tmpp_scale.runtime.progress import progress_bar
-from tmpp_scale.runtime.schedulers import Scheduler, connect
 from tmpp_scale.runtime.shelf import Shelf
-from tmpp_scale.runtime.stores import Store
 from tmpp_scale.runtime.workspace import Workspace
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Job:
@@ -44,7 +41,7 @@ class Job:
         self._stages = 0
         self.keeps_folder = False
 
-    def map(
+    def map[Item, Result](
         self, label: str, task: Callable[[Item], Result], items: Iterable[Item]
     ) -> list[Result]:
         """Run `task` on each item, and return the results in order."""
@@ -53,7 +50,9 @@ class Job:
         self._run(label, task, items, results.__setitem__)
         return results
 
-    def stage(self, label: str, task: Callable[[Item], Any], items: Iterable[Item]) -> list[Any]:
+    def stage[Item](
+        self, label: str, task: Callable[[Item], Any], items: Iterable[Item]
+    ) -> list[Any]:
         """Like `map`, but a repeat of a killed run skips the tasks that had finished.
 
         Results come back as JSON gives them, so tuples become lists. The stages and their items

@@ -15,8 +15,8 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from tmpp_scale.errors import TmppError
+from tmpp_scale.io.stores import WORK_SUFFIX, read_attrs, work_folder
 from tmpp_scale.options import PathName
-from tmpp_scale.runtime.stores import WORK_SUFFIX, read_attrs, work_folder
 
 
 class Workspace:

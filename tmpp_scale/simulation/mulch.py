@@ -64,7 +64,7 @@ class Mulch:
         self._check_stable()
 
     @classmethod
-    def load(cls, model: "PathName | Mulch") -> "Mulch":
+    def load(cls, model: PathName | Mulch) -> Mulch:
         """Return a preset (demo, scenario1 or scenario2), or read the arguments from JSON."""
         if isinstance(model, Mulch):
             return model
@@ -84,7 +84,7 @@ class Mulch:
             )
         return cls(**given)
 
-    def resized(self, nodes: int | None = None, duration: float | None = None) -> "Mulch":
+    def resized(self, nodes: int | None = None, duration: float | None = None) -> Mulch:
         """Change the duration, or the number of nodes while each stays as active as it was."""
         sizes, mu, alpha = self.sizes, self.mu, self.alpha
         if nodes is not None:
@@ -191,7 +191,7 @@ def _numbers(name: str, given: Any, shape: tuple[int, ...] | None = None) -> np.
         if values.ndim == 1 and len(shape or ()) == 2:
             raise ValueError
         values = values if shape is None else np.broadcast_to(values, shape)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         table = f" or a table of {' x '.join(map(str, shape))}" if shape else ""
         raise TmppError(f"{name} must be a number{table}") from None
     if not (np.isfinite(values) & (values >= 0)).all():

@@ -13,8 +13,8 @@ from tmpp_scale.counting.kernels.cells import (
     TRIANGLE_CELLS,
     Rows,
 )
-from tmpp_scale.motifs import COLUMNS
-from tmpp_scale.runtime.cachelines import fetch
+from tmpp_scale.motifs.grid import COLUMNS
+from tmpp_scale.runtime.cache_lines import fetch
 from tmpp_scale.runtime.jit import kernel, step
 
 _COLUMNS = len(COLUMNS)

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tmpp_scale.counting.kernels.searching import WIDTH
-from tmpp_scale.runtime.cachelines import fetch
+from tmpp_scale.counting.kernels.search import WIDTH
+from tmpp_scale.runtime.cache_lines import fetch
 from tmpp_scale.runtime.jit import kernel, step
 
 # `active` has a bit for each 64th of the piece that lies within delta after one of the link's

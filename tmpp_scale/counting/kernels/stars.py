@@ -24,7 +24,7 @@ from typing import Any
 
 import numpy as np
 
-from tmpp_scale.counting.kernels.quads import (
+from tmpp_scale.counting.kernels.simd import (
     Quad,
     add_to,
     load,
@@ -35,7 +35,7 @@ from tmpp_scale.counting.kernels.quads import (
     times,
     total,
 )
-from tmpp_scale.runtime.cachelines import fetch
+from tmpp_scale.runtime.cache_lines import fetch
 from tmpp_scale.runtime.jit import kernel, step
 
 # What the window holds of one direction of a pair; the other direction is at index ^ 1. Couples

@@ -11,8 +11,8 @@ import numpy as np
 
 from tmpp_scale.counting.kernels.cells import TRIANGLE_CELLS, TRIANGLE_SLOTS
 from tmpp_scale.counting.kernels.links import Links
-from tmpp_scale.counting.kernels.quads import Quad, add_to, quad, times
-from tmpp_scale.counting.kernels.searching import seek
+from tmpp_scale.counting.kernels.search import seek
+from tmpp_scale.counting.kernels.simd import Quad, add_to, quad, times
 from tmpp_scale.runtime.jit import kernel, step
 
 Side = tuple[int, int, bool]

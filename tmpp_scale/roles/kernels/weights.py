@@ -6,7 +6,7 @@ consecutive snapshots, one per slot. Tile i has the slots from `bounds[i]` to `b
 
 import numpy as np
 
-from tmpp_scale.roles.kernels.lanes import LANES, load, positive, spread, store, total
+from tmpp_scale.roles.kernels.simd import LANES, load, positive, spread, store, total
 from tmpp_scale.runtime.jit import kernel, step
 
 BEFORE, AFTER, LINKED = range(3)

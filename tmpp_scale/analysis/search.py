@@ -1,0 +1,111 @@
+"""Search edges of any size for the instances in which one node holds some positions."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tmpp_scale.analysis.instances import Finder
+from tmpp_scale.counting.engine import Settings
+from tmpp_scale.edges.edge_list import Edges
+from tmpp_scale.errors import TmppError
+from tmpp_scale.motifs.grid import MOTIF_EDGES, split_column
+from tmpp_scale.runtime.job import Job
+from tmpp_scale.tables.scan import reserve
+
+MOST_INSTANCES = 10_000_000
+_BLOCK, _FEWEST_SEARCHED = 1 << 19, 1 << 17
+_BYTES_PER_EDGE, _BYTES_PER_INSTANCE = 320, 400
+
+Piece = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""Some edges in time order: their places among all, their ends and their times."""
+
+
+class Search:
+    """Reads only the edges that can share an instance with the node, a stretch at a time."""
+
+    def __init__(self, job: Job, edges: Edges, node: int, settings: Settings) -> None:
+        self._job, self._edges, self._node = job, edges, node
+        self._delta = edges.clock.whole_ticks(settings.deltas[0])
+        self._strict = settings.ties == "strict"
+        self._starts = range(0, len(edges), _BLOCK)
+
+    def instances(self, columns: list[str], last: range, limit: int | None) -> list[np.ndarray]:
+        """Return each instance's column, and the places, ends and times of its three edges."""
+        found = [[np.empty(0, int), *(field[:0, None].repeat(3, 1) for field in self._read(0, 0))]]
+        count, most = 0, limit or MOST_INSTANCES + 1
+        wide = any(
+            own not in edge
+            for motif, own in map(split_column, columns)
+            for edge in MOTIF_EDGES[motif]
+        )
+        for piece, core in self._stretches(wide, last):
+            finder = Finder(*piece[1:], self._delta, self._strict)
+            within = range(*piece[0].searchsorted([max(core, last.start), last.stop]))
+            for number, column in enumerate(columns):
+                for triples in finder.find(self._node, column, within):
+                    triples = triples[: most - count]
+                    found.append([np.full(len(triples), number), *(f[triples] for f in piece)])
+                    count += len(triples)
+                    self._check_memory(count * _BYTES_PER_INSTANCE, f"{count:,} instances")
+                    if count > MOST_INSTANCES:
+                        raise TmppError(
+                            f"there are over {MOST_INSTANCES:,} instances; set a --limit"
+                        )
+                    if count == most:
+                        return _join(found)
+        return _join(found)
+
+    def _stretches(self, wide: bool, last: range) -> Iterator[tuple[Piece, int]]:
+        """Yield pieces, each with the place from which on it holds all that an instance needs."""
+        own = self._job.map(
+            "Finding the node", partial(_own_edges, self._edges, self._node), self._starts
+        )
+        _, own_ends, own_time = _join(own)
+        held: list[Piece] = []
+        core = halo = 0
+        for start, piece in zip(self._starts, own, strict=True):
+            stop = min(start + _BLOCK, len(self._edges))
+            if wide:
+                earliest = self._shifted(self._edges.time[start : start + 1][0], -1)
+                latest = self._shifted(self._edges.time[stop - 1 : stop][0], 1)
+                near = own_ends[
+                    own_time.searchsorted(earliest) : own_time.searchsorted(latest, "right")
+                ]
+                if len(near):
+                    block = self._read(start, stop)
+                    piece = _take(block, np.isin(block[1], near).any(axis=1))
+            held.append(piece)
+            size = sum(len(places) for places, _, _ in held)
+            self._check_memory(size * _BYTES_PER_EDGE, f"{size:,} edges around the node")
+            if size > halo and (size - halo >= max(halo, _FEWEST_SEARCHED) or stop >= last.stop):
+                places, ends, time = _join(held)
+                yield (places, ends, time), core
+                held = [_take((places, ends, time), time >= self._shifted(time[-1], -1))]
+                core, halo = stop, len(held[0][0])
+            if stop >= last.stop:
+                return
+
+    def _read(self, start: int, stop: int) -> Piece:
+        return np.arange(start, stop), *self._edges.read(start, stop)
+
+    def _shifted(self, tick: int, sign: int) -> int:
+        return min(max(int(tick) + sign * self._delta, -(2**63)), 2**63 - 1)
+
+    def _check_memory(self, size: int, what: str) -> None:
+        reserve(self._job.budget, size, f"explaining this count holds {what}")
+
+
+def _own_edges(edges: Edges, node: int, start: int) -> Piece:
+    ends, time = edges.read(start, min(start + _BLOCK, len(edges)))
+    places = np.flatnonzero(ends.reshape(-1) == node) // 2
+    return start + places, ends[places], time[places]
+
+
+def _take(piece: Piece, kept: Any) -> Piece:
+    return piece[0][kept], piece[1][kept], piece[2][kept]
+
+
+def _join(parts: Any) -> list[np.ndarray]:
+    return [np.concatenate(field) for field in zip(*parts, strict=True)]

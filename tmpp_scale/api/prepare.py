@@ -1,0 +1,46 @@
+"""Write edges to a store, so that later commands need not read and sort them again."""
+
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+
+from tmpp_scale.counting.sampled.activity import take_survey
+from tmpp_scale.edges.copy import copy_array, write_labels
+from tmpp_scale.edges.input import EdgeInput
+from tmpp_scale.io.chunk_files import SURVEY_DIMS, ChunkFiles
+from tmpp_scale.options import Options, PathName, split_options
+from tmpp_scale.tables.stored import StoredResult
+
+_MARK_CHUNK = 1 << 17
+
+
+class PreparedEdges(StoredResult):
+    """An edge store. Pass it, or its path, wherever edges are wanted."""
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+def prepare(edges: Any, output: PathName, **options: Unpack[Options]) -> PreparedEdges:
+    """Read, code and sort `edges` once, into a store at `output` that serves any delta."""
+    read_options, run_options = split_options(options)
+    source = EdgeInput(edges, read_options)
+    with source.start_job(output, run_options, "prepare") as job:
+        coded = source.read(job)
+        store = job.new_store("edges", 0)
+        write_labels(job, store, coded)
+        copy_array(job, store, "marks", ("mark",), coded.marks, _MARK_CHUNK)
+        targets = (
+            ChunkFiles.create(store, "ends", {"edge": len(coded), "end": 2}, np.uint32),
+            ChunkFiles.create(store, "time", {"edge": len(coded)}, np.int64),
+        )
+        survey = take_survey(job, coded, partial(_write_edges, targets))
+        for name, dims in SURVEY_DIMS.items():
+            store.put(name, dims, survey[name])
+        return PreparedEdges(job.finish(store, coded.attrs()))
+
+
+def _write_edges(targets: tuple[ChunkFiles, ...], start: int, *arrays: np.ndarray) -> None:
+    for target, array in zip(targets, arrays, strict=True):
+        target.write(start, array)

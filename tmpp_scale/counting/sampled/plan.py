@@ -1,0 +1,168 @@
+"""Count a sample of windows with the exact kernel, and write estimates to a store."""
+
+from dataclasses import asdict, dataclass
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from tmpp_scale.counting.engine import PLAIN, Counted, Counting, Settings, keys_held
+from tmpp_scale.counting.plan import split_windows
+from tmpp_scale.counting.sampled.activity import Survey, take_survey
+from tmpp_scale.counting.sampled.design import Draw, Windows
+from tmpp_scale.counting.sampled.errors import Z95, estimate_rows
+from tmpp_scale.counting.sampled.estimates import Estimate
+from tmpp_scale.edges.edge_list import Edges
+from tmpp_scale.errors import TmppError
+from tmpp_scale.io.stores import Store
+from tmpp_scale.runtime.job import Job
+
+_FIRST_RATE, _LIKELY_RATE = 0.02, 0.1
+"""Where a target error starts, and the rate for which its windows are cut."""
+_LEAST_GROWTH, _MOST_GROWTH = 1.1, 3.0
+_BYTES_PER_CELL = 14
+
+
+@dataclass(frozen=True)
+class Sampling:
+    sample: float | None
+    target_error: float | None
+    seed: int
+
+    @classmethod
+    def parse(cls, sample: Any, target_error: Any, seed: int) -> Sampling:
+        if sample is not None and not (isinstance(sample, Real) and 0 < float(sample) <= 1):
+            raise TmppError(f"--sample must be above 0 and at most 1, as 0.1, and is {sample!r}")
+        if target_error is not None and not (
+            isinstance(target_error, Real) and 0 < float(target_error) < 1
+        ):
+            raise TmppError(
+                f"--target-error must be between 0 and 1, as 0.05 for 5%, and is {target_error!r}"
+            )
+        rate, error = (None if x is None else float(x) for x in (sample, target_error))
+        return cls(rate, error, seed)
+
+    def count(self, job: Job, edges: Edges, settings: Settings) -> Store:
+        """Estimate the counts, and return the finished store."""
+        counting = Counting(job, edges, settings)
+        survey = edges.survey or take_survey(job, edges)
+        samples = [self._draw(counting, survey, axis) for axis in range(len(settings.deltas))]
+
+        counted = [[part for parts in sample.counted for part in parts] for sample in samples]
+        store = counting.new_store("counts", keys_held(counted), _BYTES_PER_CELL)
+        summing = partial(
+            Estimate,
+            draws=[sample.draw for sample in samples],
+            windows=[sample.window_of_partials() for sample in samples],
+            memory=job.budget.task,
+        )
+        summed = counting.write_sum(store, counted, summing)
+        for prefix in ("", "snapshot_") if counting.snapshots else ("",):
+            dims = ["delta", "snapshot", "motif"] if prefix else ["delta", "motif"]
+            found = np.array([sample.totals(by_snapshot=bool(prefix)) for sample in samples])
+            for name, values in zip(("totals", "total_errors"), found.swapaxes(0, 1), strict=True):
+                store.put(prefix + name, dims, values)
+        facts = [
+            sample.facts() | {"nodes_seen": int(seen), "nodes_with_evidence": int(enough)}
+            for sample, (seen, enough) in zip(samples, summed.rows_seen[""], strict=True)
+        ]
+        summary = _summary(facts, edges.nodes, summed.rows_seen.get("snapshot_"))
+        return counting.finish(store, summary, PLAIN | asdict(self), sampling=facts)
+
+    def _draw(self, counting: Counting, survey: Survey, axis: int) -> Sample:
+        rate = self.sample or _FIRST_RATE
+        cut_for = max(rate, _LIKELY_RATE) if self.target_error else rate
+        windows = Windows.cut(survey, len(counting.edges), counting.deltas[axis], cut_for)
+        draw = Draw.take(windows.chances(rate), np.random.default_rng(self.seed))
+        sample = Sample(counting, axis, windows, draw)
+        while self.target_error and (excess := sample.error() / self.target_error) > 1:
+            sample.extend(sample.draw.grown(min(max(excess**2, _LEAST_GROWTH), _MOST_GROWTH)))
+        return sample
+
+
+class Sample:
+    """The windows that have been counted at one delta."""
+
+    def __init__(self, counting: Counting, axis: int, windows: Windows, draw: Draw) -> None:
+        self._counting, self._axis, self._windows = counting, axis, windows
+        self._pieces: dict[int, list[Counted]] = {}
+        self._totals: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self.extend(draw)
+
+    def extend(self, draw: Draw) -> None:
+        """Count those of the drawn windows that are new."""
+        counting, axis = self._counting, self._axis
+        new = sorted(set(draw.windows.tolist()) - set(self._pieces))
+        windows = [self._windows[number] for number in new]
+        pieces = split_windows(counting.job, counting.edges, windows, counting.deltas[axis], axis)
+        label = f"{axis}.{len(self._pieces)}."
+        self._pieces |= {number: [] for number in new}
+        number_of = dict(zip(windows, new, strict=True))
+        for part in counting.count(pieces, label):
+            self._pieces[number_of[part.piece.window]].append(part)
+        for number in new:
+            totals = counting.add_totals(self._pieces[number])
+            groups = np.flatnonzero(totals.any(axis=1))
+            self._totals[number] = groups, totals[groups]
+        self.draw = draw
+
+    @property
+    def counted(self) -> list[list[Counted]]:
+        """The pieces of each window, in the order of the draw."""
+        return [self._pieces[number] for number in self.draw.windows]
+
+    def window_of_partials(self) -> list[int]:
+        return [
+            place
+            for place, parts in enumerate(self.counted)
+            for part in parts
+            for _ in part.partials
+        ]
+
+    def totals(self, by_snapshot: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Return the estimates of the motifs' totals, and their errors."""
+        found = [self._totals[number] for number in self.draw.windows]
+        if not by_snapshot:
+            found = [(np.zeros(1, int), table.sum(axis=0, keepdims=True)) for _, table in found]
+        empty = np.empty((0, len(self._counting.settings.motif_set.motifs)), np.int64)
+        rows = np.concatenate([empty[:, 0], *(groups for groups, _ in found)])
+        table = np.concatenate([empty, *(table for _, table in found)])
+        windows = np.repeat(np.arange(len(found)), [len(groups) for groups, _ in found])
+        order = np.argsort(rows, kind="stable")
+        count = self._counting.groups if by_snapshot else 1
+        totals, errors = estimate_rows(table[order], rows[order], windows[order], count, self.draw)
+        return (totals, errors) if by_snapshot else (totals[0], errors[0])
+
+    def error(self) -> float:
+        """The totals' 95% margins, as a share of all instances."""
+        totals, errors = self.totals()
+        return float(Z95 * errors.sum() / max(totals.sum(), 1))
+
+    def facts(self) -> dict[str, Any]:
+        return {
+            "windows": len(self.draw.order),
+            "drawn": len(self.draw.windows),
+            "work": float(self._windows.cost[self.draw.windows].sum()),
+            "instances": float(self.totals()[0].sum()),
+            "error": self.error(),
+        }
+
+
+def _summary(facts: list[dict[str, Any]], nodes: int, rows: np.ndarray | None) -> dict[str, str]:
+    summary: dict[str, list[str]] = {"windows": [], "instances": [], "profiles": []}
+    for fact in facts:
+        exact = fact["drawn"] == fact["windows"]
+        enough = fact["nodes_with_evidence"]
+        summary["windows"].append(
+            "all were needed, so the counts are exact"
+            if exact
+            else f"{fact['drawn']:,} of {fact['windows']:,}, or {fact['work']:.1%} of the work"
+        )
+        margin = "" if exact else f", estimated; the totals are within {fact['error']:.1%}"
+        summary["instances"].append(f"{fact['instances']:,.0f}{margin}")
+        thin = "" if exact else f", and none for {nodes - enough:,} with too little evidence"
+        summary["profiles"].append(f"for {enough:,} nodes{thin}")
+    if rows is not None:
+        summary["snapshot profiles"] = [f"for {enough:,} of {seen:,} rows" for seen, enough in rows]
+    return {label: " | ".join(texts) for label, texts in summary.items()}

@@ -1,0 +1,1 @@
+"""Compiled kernels. They see arrays only."""

@@ -1,0 +1,1 @@
+"""Files and tables in, tables out, and Zarr stores."""

@@ -1,0 +1,115 @@
+"""Choose how to read a time column, from the options or from what the data proves."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from tmpp_scale.errors import TmppError
+from tmpp_scale.io.times import dates
+from tmpp_scale.io.times.numbers import Times, read_numbers
+from tmpp_scale.options import ReadOptions
+
+
+@dataclass(frozen=True)
+class TimeFormat:
+    """A way to read times. `detail` is a decimal mark, an order of date fields or a pattern."""
+
+    kind: Literal["numbers", "durations", "native dates", "dates", "pattern"]
+    detail: str | None = None
+
+    @property
+    def is_date(self) -> bool:
+        return self.kind not in ("numbers", "durations")
+
+    def read(self, values: pl.Series) -> Times:
+        if self.kind == "numbers":
+            return read_numbers(values, self.detail)
+        if self.kind == "dates":
+            return dates.read_dates(values, str(self.detail))
+        if self.kind == "pattern":
+            return dates.read_formatted(values, str(self.detail))
+        return dates.read_native(values)
+
+    def reads(self, values: pl.Series) -> np.ndarray:
+        """Mark the values that are times in this format."""
+        valid = self.read(values).valid
+        return np.ones(len(values), bool) if valid is None else valid
+
+    def __str__(self) -> str:
+        if self.kind == "numbers":
+            return f"numbers with the decimal mark {self.detail!r}" if self.detail else "numbers"
+        return f"dates as {self.detail}" if self.detail else self.kind.removeprefix("native ")
+
+
+PLAIN_NUMBERS = TimeFormat("numbers")
+_GUESSES = (
+    *(TimeFormat("numbers", mark) for mark in ".,"),
+    *(TimeFormat("dates", order) for order in dates.DATE_ORDERS),
+)
+_COMPACT_DATES = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+
+
+def possible_formats(sample: pl.Series, options: ReadOptions, place: str) -> list[TimeFormat]:
+    """List the formats that read the most of a sample. Several mean that it is ambiguous."""
+    if sample.dtype in (pl.Date, pl.Datetime):
+        return [TimeFormat("native dates")]
+    if sample.dtype == pl.Duration:
+        return [TimeFormat("durations")]
+    if sample.dtype not in (pl.String, pl.Null) and not sample.dtype.is_numeric():
+        raise TmppError(f"{place}: the time column holds {sample.dtype}, not numbers or dates")
+    if pattern := options.get("time_format"):
+        return [TimeFormat("pattern", pattern)]
+    if mark := options.get("decimal"):
+        if mark not in (".", ","):
+            raise TmppError(f"--decimal must be a point or a comma, not {mark!r}")
+        return [TimeFormat("numbers", mark)]
+    plain = PLAIN_NUMBERS.reads(sample).sum() if len(sample) else 0
+    if sample.dtype == pl.String and plain < len(sample):
+        scores = [guess.reads(sample).sum() for guess in _GUESSES]
+        if max(scores) > plain:
+            return [
+                guess for guess, score in zip(_GUESSES, scores, strict=True) if score == max(scores)
+            ]
+    if "time_unit" not in options:
+        _refuse_compact_dates(sample, place)
+    return [PLAIN_NUMBERS]
+
+
+def settle(candidates: list[TimeFormat], columns: Iterable[pl.Series], place: str) -> TimeFormat:
+    """Read on until some value fits one candidate alone."""
+    example = None
+    for values in columns:
+        fits = np.array([candidate.reads(values) for candidate in candidates])
+        # A value that fits none is a bad row, and proves nothing.
+        telling = fits.any(axis=0) & ~fits.all(axis=0)
+        if example is None and fits.any():
+            shared = values.filter(np.asarray(fits.any(axis=0)))
+            example = next(iter(shared.filter(shared.str.contains(r"\D"))), shared[0])
+        if telling.any():
+            scores = fits[:, telling].sum(axis=1)
+            candidates = [
+                c for c, score in zip(candidates, scores, strict=True) if score == scores.max()
+            ]
+        if len(candidates) == 1:
+            return candidates[0]
+    flag = "--time-format, such as '%d/%m/%Y %H:%M'" if candidates[0].is_date else "--decimal"
+    raise TmppError(
+        f"{place}: times such as {example!r} could be {' or '.join(map(str, candidates))},"
+        f" and no row settles it; say which with {flag}"
+    )
+
+
+def _refuse_compact_dates(sample: pl.Series, place: str) -> None:
+    """20240131 and 20240201 are a day apart as dates, and 70 apart as numbers."""
+    first = str(sample[0]) if len(sample) else ""
+    pattern = _COMPACT_DATES.get(len(first))
+    if pattern and first.isdigit() and first[:2] in ("19", "20"):
+        same_length = sample.cast(pl.String).str.len_bytes().eq(len(first)).all()
+        if same_length and TimeFormat("pattern", pattern).reads(sample).all():
+            raise TmppError(
+                f"{place}: times such as {first} could be dates or plain numbers; give"
+                f" --time-format {pattern} for dates, or --time-unit for numbers"
+            )

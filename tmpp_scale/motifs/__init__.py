@@ -1,0 +1,1 @@
+"""What is counted: the grid of 36 motifs, and their wording."""

@@ -1,0 +1,1 @@
+"""Features of each node in each snapshot."""

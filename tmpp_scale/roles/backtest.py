@@ -1,0 +1,176 @@
+"""Measure forecasts on held-out snapshots, and choose settings by that error.
+
+The error is sqrt(Σ‖X - X̂‖² / Σ‖X‖²) over all nodes, so forecasting zero scores 1. Roles and
+transitions are learned on the training snapshots, and a forecast uses none after its origin.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from tmpp_scale.options import RunOptions
+from tmpp_scale.roles.dynmf import mean_transition
+from tmpp_scale.roles.paper import Multiplicative
+from tmpp_scale.roles.regularised import Regularised
+from tmpp_scale.roles.scan import Stream, open_stream
+from tmpp_scale.roles.settings import Settings, whole
+from tmpp_scale.roles.simd_layout import FINE, Factors, Scope, Tiles, untile
+from tmpp_scale.roles.smoother import History, Smoother, learn_smoothers
+from tmpp_scale.roles.solver import Fit
+from tmpp_scale.tables.rows import Chunk, RowArrays, Rows
+
+if TYPE_CHECKING:
+    from tmpp_scale.results.roles import Roles
+
+FORECASTERS = ("smoothed", "transition", "persistence", "running_mean")
+_USUAL_STEPS, _FEWEST_ROWS = 3, 1000
+_WINDOW = 10
+"""How many snapshots up to an origin its weights are solved from."""
+_CLOSE_ENOUGH = 1.01
+
+Origin = Callable[[Chunk, Rows, int], tuple[Rows, np.ndarray, np.ndarray]]
+"""Gives the weights, V and M that were known at a snapshot."""
+
+
+def new_fitter(stream: Stream, scope: Scope, settings: Settings) -> Regularised | Multiplicative:
+    return (Multiplicative if settings.method == "paper" else Regularised)(stream, scope, settings)
+
+
+def backtest(
+    model: Roles, steps: int | None, train: int | None, most_rows: int | None, options: RunOptions
+) -> pl.DataFrame:
+    settings, features = Settings.from_json(model.settings), model.features
+    (rank,), (beta,) = settings.ranks, settings.betas
+    training, held = features.split(train)
+    most_rows = None if most_rows is None else whole("most_rows", most_rows, _FEWEST_ROWS)
+    steps = min(_USUAL_STEPS, len(held)) if steps is None else steps
+    steps = whole(f"--steps, with {len(held)} snapshots held out,", steps, 1, len(held))
+    with open_stream(features, rank, options, filled=settings.inactive == "zeros") as stream:
+        stream = stream.thinned(most_rows) if most_rows else stream
+        if settings.method == "dynmf":
+            V, M = model.store["snapshot_V"][:], model.store["snapshot_M"][:]
+            fit = Fit(V[training[-1]], mean_transition(M[: training.stop]))
+            weights = model.arrays.shared(stream.job, "weights")
+            weights = weights.thinned(most_rows) if most_rows else weights
+            origin: Origin = partial(_stored, weights, V, M)
+        else:
+            scope = Scope(training, settings.inactive)
+            fitter = new_fitter(stream, scope, settings)
+            fit = fitter.fit(rank, beta)
+            fitter.close()
+            origin = partial(_solve_up_to, scope, fit, beta)
+        smoothers = learn_smoothers(stream, fit.V, fit.M, training, steps)
+        task = partial(_errors, stream.arrays, fit.V, smoothers, origin, training, held)
+        sizes, *gains = stream.add_up("Backtesting", task).reshape(-1, steps)
+    errors = dict(zip(FORECASTERS, (_error(sizes, gain) for gain in gains), strict=True))
+    horizons = np.arange(1, steps + 1)
+    return pl.DataFrame({"steps": horizons, "origins": len(held) + 1 - horizons, **errors})
+
+
+def choose_settings(stream: Stream, settings: Settings) -> tuple[int, float, list[dict[str, Any]]]:
+    """Take the fewest roles that come within 1% of the least error of U·M, and their best beta."""
+    training, held = stream.features.split()
+    scope = Scope(training, settings.inactive)
+    fitter, candidates = new_fitter(stream, scope, settings), []
+    for rank in settings.ranks:
+        for beta in settings.betas:
+            origin = partial(_solve_up_to, scope, fitter.fit(rank, beta), beta)
+            size, gain = stream.add_up(
+                "Backtesting", partial(_one_step, stream.arrays, origin, held)
+            )
+            candidates.append({"rank": rank, "beta": beta, "error": float(_error(size, gain))})
+    fitter.close()
+    least = min(candidate["error"] for candidate in candidates)
+    close = [candidate for candidate in candidates if candidate["error"] <= _CLOSE_ENOUGH * least]
+    best: Any = min(close, key=lambda candidate: (candidate["rank"], candidate["error"]))
+    return best["rank"], best["beta"], candidates
+
+
+def _error(size: np.ndarray, gain: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.maximum(0, 1 - gain / size))
+
+
+def _solve_up_to(
+    scope: Scope, fit: Fit, beta: float, chunk: Chunk, rows: Rows, snapshot: int
+) -> tuple[Rows, np.ndarray, np.ndarray]:
+    """A fitted U_t has seen t + 1, so it is solved again from the snapshots up to t."""
+    window = Scope(
+        range(scope.snapshots.start, snapshot + 1)[-_WINDOW if beta else -1 :], scope.inactive
+    )
+    rows = window.rows(rows, chunk.nodes)
+    tiles, places = Tiles.of_runs(rows, window)
+    last = np.flatnonzero(rows.snapshots == snapshot)
+    weights = untile(tiles.solve(Factors(fit.V, fit.M, beta), FINE), places[last])
+    return Rows(rows.nodes[last], rows.snapshots[last], weights), fit.V, fit.M
+
+
+def _stored(
+    weights: RowArrays, V: np.ndarray, M: np.ndarray, chunk: Chunk, rows: Rows, snapshot: int
+) -> tuple[Rows, np.ndarray, np.ndarray]:
+    """DyNMF never looks ahead, so what it fitted will do."""
+    own = weights.read(chunk.rows).within(range(snapshot, snapshot + 1))
+    return own, V[snapshot], mean_transition(M[: snapshot + 1])
+
+
+def _sizes(rows: Rows, held: range, steps: int) -> np.ndarray:
+    """Σ‖X‖² over the snapshots that are forecast at each horizon."""
+    rows = rows.within(held)
+    squares = np.square(rows.values, dtype=float).sum(axis=1)
+    return np.cumsum(np.bincount(rows.snapshots - held.start, squares, len(held))[::-1])[::-1][
+        :steps
+    ]
+
+
+def _transition_gains(
+    chunk: Chunk, rows: Rows, origin: Origin, held: range, steps: int
+) -> np.ndarray:
+    """A gain is Σ‖X‖² - Σ‖X - X̂‖², which needs only the rows that are active."""
+    gains, keys = np.zeros(steps), np.append(rows.keys, np.iinfo(np.int64).max)
+    for snapshot in range(held.start - 1, held.stop - 1):
+        known, V, M = origin(chunk, rows, snapshot)
+        weights = known.values.astype(float)
+        for horizon in range(1, min(steps, held.stop - 1 - snapshot) + 1):
+            weights = weights @ M
+            places = np.searchsorted(keys, known.keys + horizon)
+            active = keys[places] == known.keys + horizon
+            overlap = np.vdot(weights[active] @ V, rows.values[places[active]])
+            gains[horizon - 1] += 2 * overlap - np.vdot(weights.T @ weights, V @ V.T)
+    return gains
+
+
+def _one_step(arrays: RowArrays, origin: Origin, held: range, chunk: Chunk) -> np.ndarray:
+    rows = arrays.read(chunk.rows)
+    return np.array([_sizes(rows, held, 1), _transition_gains(chunk, rows, origin, held, 1)])
+
+
+def _errors(
+    arrays: RowArrays,
+    V: np.ndarray,
+    smoothers: list[Smoother],
+    origin: Origin,
+    training: range,
+    held: range,
+    chunk: Chunk,
+) -> np.ndarray:
+    """Return the sizes and then the gains of `FORECASTERS`, each by horizon."""
+    history, steps = (
+        History(arrays.read(chunk.rows), V, range(training.start, held.stop)),
+        len(smoothers),
+    )
+    rows, same = history.rows, np.eye(len(V))
+    gains = np.zeros((3, steps))
+    for horizon, smoother in enumerate(smoothers, 1):
+        origins = range(held.start - 1, held.stop - horizon)
+        sources, targets = history.pairs(origins, horizon)
+        for number, (alpha, matrix) in enumerate([smoother, (1.0, same), (0.0, same)]):
+            memory, to_features = history.memory(alpha), matrix @ V
+            products = (
+                memory.at(sources, rows.snapshots[targets] - horizon).T @ rows.values[targets]
+            )
+            squares = memory.squares(origins) @ to_features
+            gains[number, horizon - 1] = np.vdot(to_features, 2 * products - squares)
+    transition = _transition_gains(chunk, rows, origin, held, steps)
+    return np.array([_sizes(rows, held, steps), gains[0], transition, *gains[1:]])

@@ -1,0 +1,1 @@
+"""Stores read as tables of nodes, a chunk of rows at a time."""
