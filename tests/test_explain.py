@@ -133,3 +133,17 @@ def test_the_command(tmp_path):
         (["A", "M61_1", "--delta", 10, "--snapshot", 1], "--every"),
     ]:
         assert message in run("explain", path, *arguments, fails=True).stderr
+
+
+@pytest.mark.parametrize("digest", [True, False])
+@pytest.mark.parametrize("settings", [{}, {"every": 2}, {"nodes": ["A"]}], ids=str)
+@pytest.mark.parametrize("edit", [("A", "B", 3), ("B", "C", 3)])
+def test_an_edit_that_keeps_the_summary_is_refused(tmp_path, settings, edit, digest):
+    path = write_edges(tmp_path / "toy.txt", TOY)
+    counts = ts.count(path, 10, **settings)
+    if not digest:
+        counts.store.attrs["input"].pop("digest", None)
+    assert len(ts.explain(counts, "A", "M51_1")) == 1
+    write_edges(path, [*TOY[:2], edit, TOY[3]])
+    with pytest.raises(ts.TmppError, match="has changed"):
+        ts.explain(counts, "A", "M51_1")

@@ -58,7 +58,8 @@ def test_names_are_only_ever_text(tmp_path):
     assert {*ODD_NAMES[:3], "東京\\x07"} <= set(pictures(page)[1])
 
 
-def test_a_payments_file_leads_to_an_odd_account_and_its_events(tmp_path):
+def test_a_payments_file_leads_to_an_odd_account_and_its_events(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     rng = np.random.default_rng(0)
     usual = [(f"c{rng.integers(60)}", f"shop{rng.integers(30)}", 300 * at) for at in range(4000)]
     ring = [
@@ -146,3 +147,19 @@ def test_the_dendrogram_has_scipys_order_and_is_truncated_when_large():
     assert sum(int(name[1:-1]) if "(" in name else 1 for name in texts(figure)[:12]) == 300
     assert render(figure, "svg") == render(ts.plots.dendrogram(large, branches=12), "svg")
     assert "and 70 more" in repr(large) and "<table" in large._repr_html_()
+
+
+@pytest.mark.parametrize("working_folder", ["/", "elsewhere"])
+def test_no_page_names_a_folder(tmp_path, monkeypatch, working_folder):
+    (tmp_path / "elsewhere").mkdir()
+    (folder := tmp_path / "case-of-alice").mkdir()
+    monkeypatch.chdir(tmp_path / working_folder)
+    ts.simulate("scenario2").write_csv(edges := folder / "edges.csv")
+    (watched := folder / "watched.txt").write_text("1\n2\n3\n14\n")
+    counts = ts.count(edges, 3, every=300, nodes=watched, output=folder / "counts.zarr")
+    roles = ts.regrole(counts, 2, output=folder / "roles.zarr")
+    test = ts.significance(edges, 3, replicates=2, output=folder / "test.zarr")
+    for result in (counts, roles, test):
+        page = ts.report(result, folder / "page.html", force=True).read_text("utf-8")
+        for text in (page, result._repr_html_()):
+            assert "edges.csv" in text and "case-of-alice" not in text

@@ -12,7 +12,7 @@ from tmpp_scale.analysis.distances import check_metric, sum_groups
 from tmpp_scale.analysis.leaves import Leaves, summarise
 from tmpp_scale.analysis.ward import ward
 from tmpp_scale.errors import TmppError
-from tmpp_scale.motifs.wording import caveats, phrase
+from tmpp_scale.motifs.wording import phrase
 from tmpp_scale.options import RunOptions
 from tmpp_scale.tables.counts import BLOCK_ROWS, CountTable
 from tmpp_scale.tables.node_table import NodeTable
@@ -139,7 +139,7 @@ class Clusters(NodeTable):
         return said
 
     def __repr__(self) -> str:
-        lines = [self.method(), *caveats(self.profiles), "cluster        size  main position"]
+        lines = [self.method(), *self.caveats, "cluster        size  main position"]
         lines += [
             f"{number:>7}  {size:>10,}  {position} {share:>4.0%}  {meaning}"
             for number, size, position, share, meaning in self.describe().head(_SHOWN).rows()
@@ -149,7 +149,7 @@ class Clusters(NodeTable):
     def _repr_html_(self) -> str:
         with pl.Config(tbl_rows=_SHOWN, fmt_str_lengths=120, float_precision=2):
             table = self.describe()._repr_html_()
-        return f"<p>{' '.join([self.method(), *caveats(self.profiles)])}</p>{table}"
+        return f"<p>{' '.join([self.method(), *self.caveats])}</p>{table}"
 
     def _means(self, by_leaf: np.ndarray) -> np.ndarray:
         weighted = by_leaf * self.leaves.sizes[:, None]

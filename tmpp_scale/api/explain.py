@@ -9,6 +9,8 @@ import polars as pl
 import tmpp_scale
 from tmpp_scale.analysis.search import MOST_INSTANCES, Search
 from tmpp_scale.counting.engine import Settings
+from tmpp_scale.counting.watched.plan import count_watched
+from tmpp_scale.counting.watched.watch_list import WatchList
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.input import EdgeInput
 from tmpp_scale.edges.lookup import find_node, node_ids
@@ -20,9 +22,10 @@ from tmpp_scale.io.times.clock import Length
 from tmpp_scale.motifs.grid import COLUMNS, UNDIRECTED, MotifSet
 from tmpp_scale.motifs.wording import find_column
 from tmpp_scale.options import Options, split_options
+from tmpp_scale.runtime.job import Job
 from tmpp_scale.tables.counts import CountTable
 
-_SAME_INPUT = ("edges", "nodes", "first_tick", "last_tick", "tied_edges")
+_SAME_INPUT = ("edges", "nodes", "first_tick", "last_tick", "tied_edges", "digest")
 
 
 def explain(
@@ -78,9 +81,12 @@ def explain(
     source = EdgeInput(edges, read_options, settings.durations)
     with source.start_job(None, run_options) as job:
         coded = source.read(job)
-        if counts and any(coded.summary[key] != counts.info["input"][key] for key in _SAME_INPUT):
+        if counts and not _same_summary(counts, coded):
             raise TmppError(f"{edges[0]} has changed since it was counted; count it again")
-        search = Search(job, coded, find_node(coded.labels, node), settings)
+        number = find_node(coded.labels, node)
+        if counts and not _same_counts(job, counts, coded, number):
+            raise TmppError(f"{edges[0]} has changed since it was counted; count it again")
+        search = Search(job, coded, number, settings)
         found = search.instances(list(columns), _last_places(coded, settings, snapshot), limit)
         return _table(coded, list(columns.values()), found, events)
 
@@ -107,6 +113,36 @@ def _recorded_input(counts: CountTable) -> tuple[list[str], Any]:
     if read.get("prepared"):
         options = {key: options[key] for key in ("time_unit", "largest_scc") if key in options}
     return paths, options
+
+
+def _same_summary(counts: CountTable, edges: Edges) -> bool:
+    recorded, found = counts.info["input"], edges.summary
+    return all(
+        found[key] == recorded[key] for key in _SAME_INPUT if key in found and key in recorded
+    )
+
+
+def _same_counts(job: Job, counts: CountTable, edges: Edges, number: int) -> bool:
+    """Without a digest to compare, count the node again. A sample has no exact counts."""
+    if counts.estimated or ("digest" in counts.info["input"] and "digest" in edges.summary):
+        return True
+    node = node_ids(edges.labels, np.array([number])).cast(pl.String)
+    try:
+        stored = _rows_of(CountTable(counts.store).at(counts.deltas[0]), node[0])
+    except TmppError:
+        return counts.watched
+    given = (counts.settings[key] for key in ("ties", "every", "undirected"))
+    settings = Settings.parse(counts.deltas[0], *given)
+    again = count_watched(job, edges, settings, WatchList.read(node))
+    return np.array_equal(stored, _rows_of(CountTable(again), node[0]))
+
+
+def _rows_of(counts: CountTable, node: str) -> np.ndarray:
+    number = find_node(counts.store["node"], node)
+    if not counts.by_snapshot:
+        return counts.block(number, number + 1).values
+    rows = counts.block(*np.searchsorted(counts.store["row_node"][:], [number, number + 1]))
+    return np.c_[rows.snapshots, rows.values]
 
 
 def _directed_columns(name: str, motif_set: MotifSet) -> dict[str, str]:

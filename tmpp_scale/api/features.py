@@ -11,7 +11,7 @@ from tmpp_scale.edges.input import EdgeInput
 from tmpp_scale.edges.snapshots import Snapshots
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.sources import as_paths
-from tmpp_scale.io.stores import TEXT, open_store, read_attrs
+from tmpp_scale.io.stores import TEXT, Store, open_store, read_attrs
 from tmpp_scale.io.times.clock import Duration, Length
 from tmpp_scale.node_features.row_sort import Batch, merge_batches, shelve_batch, write_rows
 from tmpp_scale.options import Options, PathName, ReadOptions, RunOptions, split_options
@@ -41,6 +41,8 @@ def features(
     delta: Length | None = None,
     min_count: int | None = None,
     positionless: bool = False,
+    ties: str | None = None,
+    undirected: bool = False,
     like: Any = None,
     **options: Unpack[Options],
 ) -> Features:
@@ -63,6 +65,8 @@ def features(
         delta: The delta of TMPPs; by default `every`.
         min_count: The fewest instances that give a node a TMPP in a snapshot.
         positionless: Sum each motif's positions.
+        ties: As for `count`. Counts know their own.
+        undirected: As for `count`.
         like: Features or roles, or their path, whose settings and ReFeX recipe are to be used.
         **options: How to read the edges and where to run; see `tmpp_scale.options`.
     """
@@ -79,7 +83,10 @@ def features(
         "delta": None if delta is None else Duration.parse(delta, "--delta").text,
         "min_count": min_count,
         "positionless": positionless or None,
+        "ties": ties,
+        "undirected": undirected or None,
     }
+    like = like.store if hasattr(like, "store") else None if like is None else open_store(like)
     definition = define_features(given, like, has_snapshots=counts is not None)
     if counts is not None:
         if read_options or definition["kind"] != "tmpp":
@@ -88,7 +95,7 @@ def features(
             return _from_counts(job, counts, definition)
     if definition["kind"] == "table":
         return _from_table(edges, definition, output, read_options, run_options)
-    return _from_edges(edges, definition, output, read_options, run_options)
+    return _from_edges(edges, definition, like, output, read_options, run_options)
 
 
 def as_features(source: Any, output: PathName | None, options: RunOptions) -> Features:
@@ -131,6 +138,7 @@ def _as_counts(source: Any) -> CountTable | None:
 def _from_edges(
     edges: Any,
     definition: dict[str, Any],
+    like: Store | None,
     output: PathName | None,
     read_options: ReadOptions,
     run_options: RunOptions,
@@ -141,6 +149,9 @@ def _from_edges(
         if definition["kind"] == "tmpp":
             delta = definition["delta"] = definition["delta"] or every.text
             options: Any = {**read_options, **_beside(output, run_options)}
+            options |= {key: definition[key] for key in ("ties", "undirected") if definition[key]}
+            if like is not None and "absent" in like.attrs:
+                options["nodes"] = [*like.labels("node").cast(str), *like.attrs["absent"]]
             return _from_counts(job, count(edges, delta, every=every.text, **options), definition)
 
         from tmpp_scale.node_features.from_edges import graph_features
@@ -161,6 +172,12 @@ def _from_counts(job: Job, counts: CountTable, definition: dict[str, Any]) -> Fe
     length = counts.clock.ticks(every)
     if length != counts.clock.ticks(Duration.parse(definition["every"] or every.text, "--every")):
         raise TmppError(f"these counts have snapshots of {every.text}, not {definition['every']}")
+    for key in ("ties", "undirected"):
+        if definition[key] not in (None, counted := counts.settings[key]):
+            raise TmppError(
+                f"these counts differ in `{key}` from the features that are asked for; count again"
+            )
+        definition[key] = counted
     chosen = counts.at(definition["delta"])._changed(by_snapshot=True)
     profiles = Profiles(chosen, definition["min_count"], definition["positionless"])
     definition |= {
@@ -180,6 +197,8 @@ def _from_counts(job: Job, counts: CountTable, definition: dict[str, Any]) -> Fe
         )
     starts = counts.store["snapshot_start"]
     attrs = {key: counts.store.attrs[key] for key in ("input", "clock")} | {"features": definition}
+    attrs |= {"estimated": True} if counts.estimated else {}
+    attrs |= {"absent": counts.store.attrs["absent"]} if counts.watched else {}
     snapshots = Snapshots(int(starts[0]), length, starts.shape[0])
     return _finish(job, batches, list(profiles.columns), counts.store["node"], snapshots, attrs)
 

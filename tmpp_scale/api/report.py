@@ -39,7 +39,7 @@ def report(store: Any, output: PathName, *, force: bool = False, **options: Any)
     if Path(output).suffix.lower() not in (".html", ".htm"):
         raise TmppError(f"{output}: a report's name must end in .html")
     path = check_output_file(output, force)
-    sections = import_module(f"{__package__}.{kind}").sections
+    sections = import_module(f"tmpp_scale.reports.{kind}").sections
     given = {
         key: value for key, value in options.items() if value is not None and value is not False
     }
@@ -48,7 +48,7 @@ def report(store: Any, output: PathName, *, force: bool = False, **options: Any)
         for name in sorted(set(given) - set(known)):
             flag = "-k" if name == "k" else "--" + name.replace("_", "-")
             raise TmppError(f"{flag} does not apply to a report on {kind}")
-    run = Section("The run", [Facts(list(summary_rows(result.store.attrs)))])
+    run = Section("The run", [Facts(list(summary_rows(result.store.attrs, folders=False)))])
     title = _TITLES[kind] + (f": {result.path.name}" if result.path else "")
     text = page(title, [*sections(result, **given), run])
     with replacing(path) as draft:

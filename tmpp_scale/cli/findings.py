@@ -81,9 +81,9 @@ def cluster(
     clusters = profiles.cluster(**_given(arguments))
     clusters.export(output, force=force)
     if centroids is not None:
-        _write(clusters.centroids_table(), centroids, force)
+        _write(clusters.centroids_table(), centroids, force, clusters)
     if tree is not None:
-        _write(clusters.tree_table(), tree, force)
+        _write(clusters.tree_table(), tree, force, clusters)
     draw("dendrogram", clusters)
     click.echo(clusters, err=True)
 
@@ -266,21 +266,20 @@ def _drawer(picture: str | None, force: bool) -> Callable[..., None]:
     return lambda plot, *subject: save(getattr(ts.plots, plot)(*subject), path)
 
 
-def _write(table: pl.DataFrame, output: str | None, force: bool) -> None:
+def _write(table: pl.DataFrame, output: str | None, force: bool, source: Any = None) -> None:
     from tmpp_scale.io.export import write_table
 
-    write_table(table.iter_slices(1 << 18) if len(table) else [table], output, force)
+    frames = table.iter_slices(1 << 18) if len(table) else [table]
+    write_table(frames, output, force, source and source.metadata)
 
 
 def _show(table: pl.DataFrame, output: str | None, force: bool, counts: Any = None) -> None:
     """Write a table, in aligned columns if a person is reading it."""
-    from tmpp_scale.motifs.wording import caveats
-
     if output is None and sys.stdout.isatty():
         click.echo(_aligned(table))
     else:
-        _write(table, output, force)
-    for caveat in caveats(counts) if counts is not None else ():
+        _write(table, output, force, counts)
+    for caveat in counts.caveats if counts is not None else ():
         click.echo(caveat, err=True)
 
 

@@ -39,6 +39,8 @@ _table = flags.output("TABLE", "A .csv or .parquet file.  [default: CSV on stdou
 )
 @click.option("--delta", metavar="D", help="tmpp: the span of a motif.  [default: --every]")
 @click.option("--min-count", type=int, metavar="N", help="tmpp: keep rows with N instances.")
+@click.option("--ties", type=click.Choice(["strict", "order"]), help="tmpp: as for count.")
+@click.option("--undirected", is_flag=True, help="tmpp: ignore direction.")
 @flags.positionless
 @flags.reading
 @flags.running
@@ -120,10 +122,11 @@ def forecast(
         raise click.UsageError("--train goes only with --backtest")
     model = ts.open(store, "roles")
     if backtest:
-        _write(model.backtest, output, steps=steps, train=train, **options)
+        _write(model, model.backtest, output, steps=steps, train=train, **options)
     else:
         steps = 1 if steps is None else steps
         model.export_forecast(output, steps, method=method or "smoothed", **options)
+        _warn(model)
 
 
 @click.command()
@@ -135,7 +138,8 @@ def forecast(
 @flags.running
 def anomalies(store: str, output: str | None, **arguments: Any) -> None:
     """Rank the nodes and snapshots that depart most from their forecast."""
-    _write(ts.open(store, "roles").anomalies, output, **arguments)
+    model = ts.open(store, "roles")
+    _write(model, model.anomalies, output, **arguments)
 
 
 @click.command()
@@ -151,11 +155,17 @@ def score(store: str, **arguments: Any) -> None:
     click.echo(ts.open(store, "roles").score(**arguments), err=True)
 
 
-def _write(make_table: Any, output: str | None, force: bool, **arguments: Any) -> None:
+def _write(model: Any, make_table: Any, output: str | None, force: bool, **arguments: Any) -> None:
     from tmpp_scale.io.export import check_table, write_table
 
     check_table(output, force)
-    write_table([make_table(**arguments)], output, force)
+    write_table([make_table(**arguments)], output, force, model.metadata)
+    _warn(model)
+
+
+def _warn(model: Any) -> None:
+    for caveat in model.caveats:
+        click.echo(caveat, err=True)
 
 
 COMMANDS = (features, roles, forecast, anomalies, score)

@@ -77,6 +77,8 @@ def export(store: str, table: str, force: bool, **choices: Any) -> None:
     else:
         _refuse_flags(f"a store of {kind}")
         result.export(table, force=force)
+        for caveat in result.caveats:
+            click.echo(caveat, err=True)
 
 
 def _export_counts(counts: Any, table: str, force: bool, choices: dict[str, Any]) -> None:

@@ -4,7 +4,6 @@ from itertools import groupby
 
 from tmpp_scale.errors import TmppError
 from tmpp_scale.motifs.grid import MOTIF_EDGES, MotifSet, split_column
-from tmpp_scale.tables.counts import CountTable
 
 _UNDIRECTED = {
     "pair": "three contacts on one pair",
@@ -63,18 +62,6 @@ def phrase(column: str) -> str:
         for source, target in edges
     ]
     return f"{_kind(edges, node)}: {_in_order(clauses)}"
-
-
-def caveats(table: CountTable) -> list[str]:
-    """What a reader must know about counts before trusting what is found in them."""
-    found = []
-    if table.estimated:
-        found.append(
-            "The counts are estimates from a sample; nodes with too little evidence are left out."
-        )
-    if table.settings.get("nodes"):
-        found.append("Only the nodes of a watch list were counted, and are compared.")
-    return found
 
 
 def find_column(text: str, motif_set: MotifSet) -> str:

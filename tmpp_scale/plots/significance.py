@@ -22,7 +22,8 @@ def z_scores(result: Significance, node: Any = None) -> Figure:
         values, title = _totals(result)["z"].to_numpy(), []
     else:
         number = find_node(result.store["node"], node)
-        values, title = result.select("z").block(number, number + 1).values[0], [label(node)]
+        scores = result.select("z", min_count=0).block(number, number + 1)
+        values, title = scores.values[0], [label(node)]
     # One huge score must not wash out the others.
     reach = max(_LEAST_RANGE, float(np.quantile(abs(values), 0.95)))
     return grids(values, title, write=_write, shades="RdBu_r", limits=(-reach, reach), cell=0.46)

@@ -1,6 +1,5 @@
 """A report on counts: what happens, which kinds of node there are, and which nodes stand out."""
 
-import os
 import shlex
 from collections.abc import Iterator
 from typing import Any, Unpack
@@ -11,11 +10,11 @@ from tmpp_scale.analysis.clusters import Clusters
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import WORK_SUFFIX
 from tmpp_scale.io.times.clock import Length
-from tmpp_scale.motifs.wording import caveats, phrase
+from tmpp_scale.motifs.wording import phrase
 from tmpp_scale.options import RunOptions
 from tmpp_scale.plots import diagrams, heatmaps, timelines, trees
 from tmpp_scale.plots.style import group_colour
-from tmpp_scale.reports.page import Block, Command, Note, Picture, Row, Section, Table
+from tmpp_scale.reports.page import Block, Command, Note, Picture, Row, Section, Table, shown_path
 from tmpp_scale.results.counts import Counts
 from tmpp_scale.results.profiles import Profiles
 from tmpp_scale.tables.counts import ENOUGH_EVIDENCE, CountTable
@@ -45,7 +44,7 @@ def sections(
     counts = Counts(result.store)
     vars(counts).update(vars(given.profiles if given else result))
     counts = counts.at(delta)
-    notes = caveats(counts)
+    notes = counts.caveats
     if len(counts.deltas) > 1:
         first, *others = counts.deltas
         notes.append(f"This page is about delta {first}. For {' or '.join(others)}, give --delta.")
@@ -151,7 +150,7 @@ def _explain(counts: Counts, node: str, position: str) -> Command:
         [] if finds_edges and len(counts.settings["deltas"]) == 1 else ["--delta", counts.deltas[0]]
     )
     flags += ["--ties", "order"] * (not finds_edges and counts.settings["ties"] == "order")
-    store = os.path.relpath(counts.path) if counts.path and finds_edges else "EDGES"
+    store = shown_path(counts.path) if counts.path and finds_edges else "EDGES"
     ends_flags = ["--"] * any(word.startswith("-") for word in (store, node))
     return Command(shlex.join(["tmpp", "explain", *flags, *ends_flags, store, node, position]))
 

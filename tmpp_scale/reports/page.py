@@ -4,6 +4,7 @@ from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -87,6 +88,13 @@ def page(title: str, sections: Sequence[Section]) -> str:
     environment.filters |= {"kind": lambda block: type(block).__name__, "cell": _cell}
     template = environment.get_template("page.html")
     return template.render(title=title, sections=sections, version=__version__)
+
+
+def shown_path(store: Path) -> str:
+    """Name a store in a command, and tell nothing of the folders above the working one."""
+    here = Path.cwd().resolve()
+    below = here != here.parent and store.is_relative_to(here)
+    return str(store.relative_to(here)) if below else store.name
 
 
 def _cell(value: Any) -> str:

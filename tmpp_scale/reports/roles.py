@@ -10,7 +10,7 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.motifs.wording import phrase
 from tmpp_scale.plots import roles as plots
 from tmpp_scale.plots.style import group_colour
-from tmpp_scale.reports.page import Block, Command, Facts, Note, Picture, Section, Table
+from tmpp_scale.reports.page import Block, Command, Facts, Note, Picture, Section, Table, shown_path
 from tmpp_scale.results.roles import Roles
 
 _MOST_CARDS, _STRONGEST, _DEPARTURES, _PATHS = 12, 3, 12, 2
@@ -42,6 +42,7 @@ def _overview(model: Roles) -> Section:
         f"In each snapshot in which it is active, a node is a mixture of {len(model.columns)}"
         f" roles. Together they explain {model.explained:.1%} of the features' sum of squares."
     ]
+    blocks += map(Note, model.caveats)
     if warning := model.info["summary"].get("warning"):
         blocks.append(Note(f"{warning[0].upper()}{warning[1:]}."))
     if model.settings["method"] == "dynmf":
@@ -152,5 +153,5 @@ def _dated(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _command(model: Roles, name: str, flags: str) -> list[Block]:
-    store = model.path and shlex.quote(model.path.name)
+    store = model.path and shlex.quote(shown_path(model.path))
     return [Command(f"tmpp {name} {store} {flags}")] if store else []

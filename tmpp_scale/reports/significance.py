@@ -21,8 +21,9 @@ _SHOWN, _USUAL_MIN_COUNT, _LEVEL = 12, 10, 0.05
 
 
 def sections(
-    result: Significance, *, min_count: int = _USUAL_MIN_COUNT, delta: Length | None = None
+    result: Significance, *, min_count: int | None = None, delta: Length | None = None
 ) -> list[Section]:
+    min_count = (result.min_count or _USUAL_MIN_COUNT) if min_count is None else min_count
     result = result.at(delta)
     first, *others = result.deltas
     notes = [f"This page is about delta {first}. For {' or '.join(others)}, give --delta."]
@@ -71,7 +72,9 @@ def _nodes(result: Significance, min_count: int) -> Iterator[Block]:
         row = {"node": str(result.node_ids(np.array([node]))[0]), "column": name}
         row["meaning"] = phrase(name)
         for title, statistic in (("observed", "observed"), ("by chance", "mean"), ("z", "z")):
-            row[title] = result.select(statistic).block(node, node + 1).values[0, column].item()
+            row[title] = (
+                result.select(statistic, min_count=0).block(node, node + 1).values[0, column].item()
+            )
         table.append(row)
     if not table:
         yield Note(f"No node is in {min_count} instances; lower --min-count, or raise --delta.")

@@ -68,11 +68,21 @@ class Counts(_WithTotals):
     """How often each node holds each position in each motif."""
 
     def select(
-        self, *, min_count: int = 0, positionless: bool = False, min_evidence: float = 0
+        self,
+        *,
+        min_count: int | None = None,
+        positionless: bool | None = None,
+        min_evidence: float | None = None,
     ) -> Self:
-        """Keep the nodes in at least `min_count` instances, or sum each motif's positions."""
-        view = self._changed(min_count=check_min_count(min_count), positionless=positionless)
-        return view._with_evidence(min_evidence)
+        """Keep the nodes in at least `min_count` instances, or sum each motif's positions.
+
+        What is not given stays as it was selected before.
+        """
+        view = self._changed(
+            min_count=self.min_count if min_count is None else check_min_count(min_count),
+            positionless=self.positionless if positionless is None else positionless,
+        )
+        return view if min_evidence is None else view._with_evidence(min_evidence)
 
     def profiles(
         self,

@@ -108,7 +108,7 @@ class Roles(RowTable):
         from tmpp_scale.roles.forecast import forecast
 
         path = check_table(output, options.get("force", False))
-        write_table(forecast(self, steps, method, options, path), path, force=True)
+        write_table(forecast(self, steps, method, options, path), path, True, self.metadata)
 
     def backtest(
         self,

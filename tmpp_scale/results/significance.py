@@ -23,12 +23,14 @@ class Significance(CountTable):
         super().__init__(store)
         self.statistic = "z"
 
-    def select(self, statistic: str = "z", *, min_count: int = 0) -> Self:
+    def select(self, statistic: str | None = None, *, min_count: int | None = None) -> Self:
         """Choose the statistic, and keep the nodes observed in at least `min_count` instances.
 
         It is one of `observed`; the null's `mean` and `sd`; `z`; and the p-values `p_more`,
-        `p_less` and the two-sided `p`.
+        `p_less` and the two-sided `p`. What is not given stays as it was selected before.
         """
+        statistic = self.statistic if statistic is None else statistic
+        min_count = self.min_count if min_count is None else min_count
         if statistic not in STATISTICS:
             raise TmppError(
                 f"--statistic must be one of {', '.join(STATISTICS)}, not {statistic!r}"

@@ -95,7 +95,9 @@ def score(model: Roles, features: Any, output: PathName | None, options: RunOpti
     ) as stream:
         weigh = partial(_solve, Factors(fit.V, fit.M, settings["beta"]), scope)
         summary = {"fit": "none; scored against the roles of another fit"}
-        return _write(stream, scope, fit, weigh, {"settings": settings, "summary": summary})
+        attrs: dict[str, Any] = {"settings": settings, "summary": summary}
+        attrs |= {"estimated": True} if model.estimated else {}
+        return _write(stream, scope, fit, weigh, attrs)
 
 
 def _fit_regrole(stream: Stream, settings: Settings) -> Roles:
@@ -127,11 +129,13 @@ def _fit_regrole(stream: Stream, settings: Settings) -> Roles:
 
 def _check_alike(fitted: Features, new: Features) -> None:
     ours, theirs = fitted.definition, new.definition
-    keys = (
+    keys: tuple[str, ...] = (
         ("kind", "scale", "every", "delta", "recipe", "link_snapshots")
         if "table" not in (ours["kind"], theirs["kind"])
         else ()
     )
+    # Features of format 1 may not say how ties were counted.
+    keys += ("ties",) * ("ties" in ours and "ties" in theirs)
     if fitted.columns != new.columns or any(ours.get(key) != theirs.get(key) for key in keys):
         raise TmppError(
             "these are not the features that the roles were fitted to; make them with"
@@ -206,7 +210,7 @@ def _write(
     source = features.store.attrs
     kept = {
         key: source[key]
-        for key in ("input", "clock", "features", "last_snapshot_covered")
+        for key in ("input", "clock", "features", "last_snapshot_covered", "estimated", "absent")
         if key in source
     }
     explained = 1 - sums[2] / sums[1]

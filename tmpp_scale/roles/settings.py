@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from tmpp_scale.errors import TmppError
-from tmpp_scale.io.stores import open_store
+from tmpp_scale.io.stores import Store
+from tmpp_scale.motifs.grid import UNDIRECTED
 
 SCALES = {
     "engineered": ("max", "log", "none"),
@@ -19,7 +20,14 @@ SCALES = {
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "engineered": {"every": None, "sources": None, "seed": 0},
     "refex": {"every": None, "train": None, "link_snapshots": False},
-    "tmpp": {"every": None, "delta": None, "min_count": 1, "positionless": False},
+    "tmpp": {
+        "every": None,
+        "delta": None,
+        "min_count": 1,
+        "positionless": False,
+        "ties": None,
+        "undirected": None,
+    },
     "table": {},
 }
 PASSES = {"anchored": 200, "joint": 200, "paper": 500, "dynmf": 300}
@@ -29,19 +37,23 @@ MOST_ROLES, MOST_BETA = 128, 1e6
 _RANKS, _BETAS = (2, 3, 4, 5, 6, 8, 10, 12), (0.0, 0.025, 0.1, 0.25, 0.5, 1.0, 2.0)
 
 
-def define_features(given: dict[str, Any], like: Any, has_snapshots: bool) -> dict[str, Any]:
+def define_features(
+    given: dict[str, Any], like: Store | None, has_snapshots: bool
+) -> dict[str, Any]:
     """Complete the settings that were given, from the defaults or from another store."""
     given = {key: value for key, value in given.items() if value is not None}
     if like is not None:
-        attrs = (like.store if hasattr(like, "store") else open_store(like)).attrs
-        if "features" not in attrs:
-            raise TmppError(f"--like takes features or roles, not {attrs['tmpp_kind']}")
+        if "features" not in like.attrs:
+            raise TmppError(f"`like` takes features or roles, not {like.attrs['tmpp_kind']}")
+        known = dict(like.attrs["features"])
+        if known["kind"] == "tmpp":
+            # Features of format 1 may say neither, but their names tell the direction.
+            known.setdefault("ties", given.get("ties"))
+            known.setdefault("undirected", like["feature"][:][0].startswith(UNDIRECTED.motifs))
         for key in given:
-            if given[key] != attrs["features"].get(key):
-                raise TmppError(
-                    f"{_flag(key)} differs from the store given as --like; leave it out"
-                )
-        return dict(attrs["features"])
+            if given[key] != known.get(key):
+                raise TmppError(f"`{key}` differs from the store given as `like`; leave it out")
+        return known
     kind = one_of("--kind", given.get("kind", "engineered"), tuple(SCALES))
     definition = {"kind": kind, "scale": SCALES[kind][0], **_DEFAULTS[kind]}
     for key in given.keys() - definition.keys():

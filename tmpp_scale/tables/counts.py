@@ -8,11 +8,9 @@ import numpy as np
 import polars as pl
 
 from tmpp_scale.errors import TmppError
-from tmpp_scale.io.export import write_table
 from tmpp_scale.io.stores import Store
 from tmpp_scale.io.times.clock import Clock, Duration, Length
 from tmpp_scale.motifs.grid import DIRECTED, UNDIRECTED, MotifSet
-from tmpp_scale.options import PathName
 from tmpp_scale.tables.node_table import NodeTable
 
 BLOCK_ROWS = 1 << 14
@@ -41,11 +39,6 @@ class CountTable(NodeTable):
         self.positionless = False
         self.min_count = 0
         self.min_evidence: float = 0
-
-    @property
-    def estimated(self) -> bool:
-        """Whether the counts come from a sample."""
-        return bool(self.settings.get("sample") or self.settings.get("target_error"))
 
     @property
     def motif_set(self) -> MotifSet:
@@ -135,14 +128,6 @@ class CountTable(NodeTable):
                     keys.append(pl.repeat(delta, len(rows.nodes), eager=True).alias("delta"))
                 values = pl.DataFrame(rows.values, list(self.columns), orient="row")
                 yield pl.DataFrame(keys).hstack(values)
-
-    @property
-    def metadata(self) -> dict[str, str]:
-        """What a Parquet file of this table says of itself."""
-        return {"tmpp_estimated": "true"} if self.estimated else {}
-
-    def export(self, output: PathName | None, *, force: bool = False) -> None:
-        write_table(self.frames(), output, force, self.metadata)
 
     def _array(self, name: str) -> Any:
         return self.store[f"snapshot_{name}" if self.by_snapshot else name]

@@ -26,7 +26,7 @@ class NodeTable(StoredResult):
 
     def export(self, output: PathName | None, *, force: bool = False) -> None:
         """Write the table as .parquet or .csv, without holding it in memory."""
-        write_table(self.frames(), output, force)
+        write_table(self.frames(), output, force, self.metadata)
 
     def node_ids(self, numbers: np.ndarray) -> pl.Series:
         """Turn node numbers into the user's ids."""

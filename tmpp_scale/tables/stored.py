@@ -7,6 +7,9 @@ from typing import Any
 from tmpp_scale.io.stores import Store
 from tmpp_scale.tables.summary import describe, summary_rows
 
+_ESTIMATED = "The counts are estimates from a sample; nodes with too little evidence are left out."
+_WATCHED = "Only the nodes of a watch list were counted, and are compared."
+
 
 class StoredResult:
     def __init__(self, store: Store) -> None:
@@ -22,6 +25,28 @@ class StoredResult:
         """The settings, the input and the format version, as `tmpp info --json` shows them."""
         return {key: value for key, value in self.store.attrs.items() if key != "files"}
 
+    @property
+    def estimated(self) -> bool:
+        """Whether the values rest on counts from a sample."""
+        settings = self.store.attrs.get("settings", {})
+        sampled = settings.get("sample") or settings.get("target_error")
+        return bool(sampled or self.store.attrs.get("estimated"))
+
+    @property
+    def watched(self) -> bool:
+        """Whether the nodes are only those of a watch list."""
+        return "absent" in self.store.attrs
+
+    @property
+    def caveats(self) -> list[str]:
+        """What a reader must know before trusting what is found in the result."""
+        return [_ESTIMATED] * self.estimated + [_WATCHED] * self.watched
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """What a Parquet file of this result says of itself."""
+        return {"tmpp_estimated": "true"} if self.estimated else {}
+
     def __repr__(self) -> str:
         return describe(self.store.attrs)
 
@@ -29,6 +54,6 @@ class StoredResult:
         cell = '<{0} style="text-align:left">{1}</{0}>'.format
         rows = (
             f"<tr>{cell('th', escape(label))}{cell('td', escape(text))}</tr>"
-            for label, text in summary_rows(self.store.attrs)
+            for label, text in summary_rows(self.store.attrs, folders=False)
         )
         return f"<table>{''.join(rows)}</table>"

@@ -1,6 +1,7 @@
 """Describe a store in a few lines, from its attributes alone."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import PureWindowsPath
 from typing import Any
 
 
@@ -10,22 +11,33 @@ def describe(attrs: Mapping[str, Any]) -> str:
     return "\n".join(f"{label:<{width}}  {printable(text)}" for label, text in rows)
 
 
-def summary_rows(attrs: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    """Yield labels and texts. A store adds rows of its own under the attribute `summary`."""
+def summary_rows(attrs: Mapping[str, Any], folders: bool = True) -> Iterator[tuple[str, str]]:
+    """Yield labels and texts. A store adds rows of its own under the attribute `summary`.
+
+    A page gets passed around, so it asks for the names of files without their `folders`.
+    """
     yield "store", f"{attrs['tmpp_kind']}, format {attrs['format_version']}"
     if read := attrs.get("input"):
-        yield from _input_rows(read)
+        yield from _input_rows(read, folders)
     for name, value in attrs.get("settings", {}).items():
         if value is not None and value is not False:
             text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+            if name == "nodes" and not folders:
+                watched, _, place = text.partition(", from ")
+                text = f"{watched}, from {_file_name(place)}"
             yield name.replace("_", " "), "yes" if value is True else text
+    if attrs.get("estimated"):
+        yield "estimated", "from the counts of a sample"
+    if "absent" in attrs and "features" in attrs:
+        yield "watch list", "only its nodes were counted"
     for label, value in attrs.get("summary", {}).items():
         yield label, f"{value:,}" if isinstance(value, int) else str(value)
 
 
-def _input_rows(read: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def _input_rows(read: Mapping[str, Any], folders: bool) -> Iterator[tuple[str, str]]:
     if files := read.get("files"):
-        yield "input", files[0] + (f" and {len(files) - 1:,} more" if len(files) > 1 else "")
+        first = files[0] if folders else _file_name(files[0])
+        yield "input", first + (f" and {len(files) - 1:,} more" if len(files) > 1 else "")
     if read.get("columns"):
         yield "columns", "source: {}; target: {}; time: {}".format(*read["columns"])
     if read.get("edges"):
@@ -39,6 +51,11 @@ def _input_rows(read: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         yield "largest SCC", f"{read['outside_component']:,} edges outside it dropped"
     if read.get("edges"):
         yield "tied times", f"{read['tied_edges'] / read['edges']:.1%} of edges"
+
+
+def _file_name(path: str) -> str:
+    # A store may have been written on any system, and this class knows both separators.
+    return PureWindowsPath(path).name
 
 
 def printable(text: str) -> str:
