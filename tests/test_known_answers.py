@@ -54,7 +54,7 @@ def test_totals(name, known_as):
 def test_reads_the_published_size(name, rows, nodes, self_loops):
     path, options = shared(f"data/{name}"), {}
     if name == "ia-reality-call.txt":
-        with pytest.raises(ts.TmppError, match="--columns"):
+        with pytest.raises(ts.TmppError, match="`columns`"):
             ts.count(path, 0)
         options = {"columns": "1,2,3"}
     read = ts.count(path, 0, **options).info["input"]

@@ -93,7 +93,7 @@ def test_irregular_lines_far_below_the_top(tmp_path, blanks, crlf):
     ],
 )
 def test_ambiguous_columns_ask_for_the_flag(tmp_path, text, message, columns):
-    with pytest.raises(ts.TmppError, match=f"{message}.*--columns"):
+    with pytest.raises(ts.TmppError, match=f"{message}.*`columns`"):
         count(tmp_path, text)
     assert cells(count(tmp_path, text, columns=columns)) == EXPECTED
 
@@ -133,7 +133,7 @@ def test_a_bad_row_is_named_or_skipped(tmp_path, bad, message, before, pack):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_other_encodings_need_the_flag(tmp_path, encoding):
     content = "Müller,Möller,1\nMüller,Möller,2\nMüller,Möller,3\n".encode(encoding)
-    with pytest.raises(ts.TmppError, match="--encoding"):
+    with pytest.raises(ts.TmppError, match="`encoding="):
         count(tmp_path, content)
     expected = {("Müller", "M61_1"): 1, ("Möller", "M61_2"): 1}
     assert cells(count(tmp_path, content, encoding=encoding)) == expected

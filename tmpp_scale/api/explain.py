@@ -12,7 +12,7 @@ from tmpp_scale.counting.engine import Settings
 from tmpp_scale.counting.watched.plan import count_watched
 from tmpp_scale.counting.watched.watch_list import WatchList
 from tmpp_scale.edges.edge_list import Edges
-from tmpp_scale.edges.input import EdgeInput
+from tmpp_scale.edges.input import EdgeInput, reread
 from tmpp_scale.edges.lookup import find_node, node_ids
 from tmpp_scale.edges.snapshots import Snapshots
 from tmpp_scale.errors import TmppError
@@ -78,7 +78,10 @@ def explain(
         raise TmppError("instances are listed for one delta at a time")
     motif_set = counts.motif_set if counts else settings.motif_set
     columns = _directed_columns(find_column(position, motif_set), motif_set)
-    source = EdgeInput(edges, read_options, settings.durations)
+    if counts:
+        source = reread(edges, read_options, counts.info["input"], settings.durations)
+    else:
+        source = EdgeInput(edges, read_options, settings.durations)
     with source.start_job(None, run_options) as job:
         coded = source.read(job)
         if counts and not _same_summary(counts, coded):

@@ -29,7 +29,7 @@ def keep_largest_component(job: Job, edges: Edges) -> Edges:
     job.shelf.drop("arcs.")
     lengths = job.stage("Filtering", partial(_filter, job.shelf, edges), starts)
     ends, time = shelved_edges(job.shelf, "component", lengths)
-    labels = shelved_labels(job.shelf, "component.ids", sizes, edges.labels.dtype == np.int64)
+    labels = shelved_labels(job.shelf, "component.ids", sizes, edges.labels.dtype)
     outside = edges.summary.get("outside_component", 0) + len(edges) - sum(lengths)
     summary = edges.summary | {"outside_component": outside}
     return index_edges(job, "component", ends, time, labels, edges.clock, summary)

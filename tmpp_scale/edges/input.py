@@ -1,24 +1,29 @@
 """The one way in: files, frames or a prepared store become `Edges`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from tmpp_scale.edges.components import keep_largest_component
-from tmpp_scale.edges.edge_list import Edges
+from tmpp_scale.edges.edge_list import Edges, Joined
 from tmpp_scale.edges.index import index_edges
+from tmpp_scale.edges.lookup import search_ids
 from tmpp_scale.edges.nodes import number_nodes
-from tmpp_scale.edges.runs import Run, mixed_zones, read_part
+from tmpp_scale.edges.runs import ASK_SPLIT, LISTS_CHECKED, Run, mixed_zones, read_part
 from tmpp_scale.edges.time_order import order_runs
 from tmpp_scale.errors import TmppError
+from tmpp_scale.io import ids
 from tmpp_scale.io.blocks import CutInsideQuotes
 from tmpp_scale.io.chunk_files import ChunkFiles
 from tmpp_scale.io.sources import Sources, as_paths, open_sources
 from tmpp_scale.io.stores import open_store, read_attrs, work_folder
-from tmpp_scale.io.times.clock import Clock, Duration, check_unit
+from tmpp_scale.io.times.clock import Clock, Duration, check_unit, zone_of
+from tmpp_scale.io.times.dates import DATE_ORDERS
 from tmpp_scale.io.times.numbers import choose_decimals
 from tmpp_scale.options import PathName, ReadOptions, RunOptions
 from tmpp_scale.runtime.job import Job, start_job
@@ -80,25 +85,38 @@ class EdgeInput:
         return keep_largest_component(job, edges) if self._options.get("largest_scc") else edges
 
     def _read_sources(self, job: Job, sources: Sources) -> Edges:
-        runs = self._read_runs(job, sources)
+        options = self._options
+        runs = self._read_runs(job, sources, options)
+        # Whether NA is a name is decided once, by all the other ids.
+        words = {run.words for run in runs}
+        if "missing" not in options and True in words and None not in words:
+            options = options | {"missing": [*ids.ALWAYS_MISSING, *ids.MISSING_AMONG_NUMBERS]}
+            runs = self._read_runs(job, sources, options)
         if len({run.zoned for run in runs} - {None}) > 1:
             raise mixed_zones(", ".join(table.place for table, _ in sources.tables[:3]))
         wholes = [t // 10**run.decimals for run in runs for t in (run.first, run.last)] or [0]
         needed = max((run.decimals for run in runs), default=0)
         clock = replace(self._clock, decimals=choose_decimals(needed, min(wholes), max(wholes)))
-        labels = number_nodes(job, runs)
+        if any(run.zoned for run in runs):
+            clock = replace(clock, zone=clock.zone or "UTC")
+        kind = ids.kept_type(kind for table, _ in sources.tables for kind in table.id_types)
+        labels = number_nodes(job, runs, pl.String() if options.get("bipartite") else kind)
+        lists = sorted({target for run in runs for target in run.lists})[:LISTS_CHECKED]
+        _refuse_lists(lists, labels, ids.SIDES[1] if options.get("bipartite") else "")
         ends, time = order_runs(job, runs, clock.decimals)
         summary = {
             "files": [str(path) for path in sources.files],
             "columns": sources.tables[0][0].columns if sources.tables else None,
             "times": str(sources.tables[0][1]) if sources.tables else None,
-            "rows": sum(run.edges + run.self_loops + run.skipped for run in runs),
+            "rows": sum(run.rows for run in runs),
             "self_loops": sum(run.self_loops for run in runs),
             "skipped_rows": sum(run.skipped for run in runs),
         }
         return index_edges(job, "all", ends, time, labels, clock, summary)
 
-    def _read_runs(self, job: Job, sources: Sources, whole: bool = False) -> list[Run]:
+    def _read_runs(
+        self, job: Job, sources: Sources, options: ReadOptions, whole: bool = False
+    ) -> list[Run]:
         parts = [
             (part, time_format)
             for table, time_format in sources.tables
@@ -107,11 +125,41 @@ class EdgeInput:
         prefix = "file" if whole else "part"
         items = [(f"{prefix}{number}", *part) for number, part in enumerate(parts)]
         try:
-            found = job.stage("Reading", partial(read_part, job.shelf, self._options), items)
+            found = job.stage("Reading", partial(read_part, job.shelf, options), items)
         except CutInsideQuotes:
             job.shelf.drop(f"read.{prefix}")
-            return self._read_runs(job, sources, whole=True)
+            return self._read_runs(job, sources, options, whole=True)
         return [Run(**run) for runs in found for run in runs]
+
+
+def _refuse_lists(targets: list[str], labels: Joined, side: str) -> None:
+    """`Smith, J` is one id, but not if it holds another node's id or several addresses."""
+    for target in targets:
+        mark = next(mark for mark in ";|," if mark in target)
+        parts = [side + part.strip() for part in target.split(mark)[:4]]
+        if target.count("@") > 1 or any(
+            search_ids(labels, part, ids.identity)[0] is not None for part in parts
+        ):
+            raise TmppError(
+                f"the target {target[:80]!r} looks like several ids; {ASK_SPLIT.format(mark)}"
+            )
+
+
+def reread(
+    paths: list[str], options: ReadOptions, summary: dict[str, Any], durations: Sequence[Duration]
+) -> EdgeInput:
+    """Open the input that a store's `summary` describes, as it was understood at the time."""
+    if summary.get("prepared"):
+        return EdgeInput(paths, options, durations)
+    answers: ReadOptions = {"bipartite": False, "split_targets": ""}
+    try:
+        return EdgeInput(paths, answers | options, durations)
+    except TmppError:
+        # Version 0.1 guessed more, and its summary says what it chose.
+        answers["columns"] = [name.removeprefix("column ") for name in summary["columns"]]
+        if (order := summary["times"].removeprefix("dates as ")) in DATE_ORDERS:
+            answers["time_format"] = order
+        return EdgeInput(paths, answers | options, durations)
 
 
 def _store_path(edges: Any) -> Path | None:
@@ -143,5 +191,5 @@ def _first_look(sources: Sources) -> tuple[Clock, float | None]:
         return Clock(), None
     table, time_format = sources.tables[0]
     if time_format.kind != "numbers":
-        return Clock(dates=time_format.is_date, unit="s"), 0
+        return Clock(dates=time_format.is_date, unit="s", zone=zone_of(table.time_sample.dtype)), 0
     return Clock(), float(time_format.read(table.time_sample).whole.max())

@@ -1,6 +1,7 @@
 """Go between users' ids and node numbers, reading few chunks of the sorted ids."""
 
 from bisect import bisect_right
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,33 +10,40 @@ import polars as pl
 from tmpp_scale.edges.edge_list import NODE_CHUNK
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import labels_from_numpy
+lazy from tmpp_scale.io import ids
 
 
 def find_node(labels: Any, node: Any) -> int:
     """Return the number of the id that a user typed."""
-    # This loads Numba, which nothing else here needs.
-    from tmpp_scale.io.ids import as_integers, identity
-
-    def read(start: int, count: int) -> pl.Series:
-        return identity(labels_from_numpy(labels[start : start + count]))
-
-    text = identity(pl.Series([str(node).encode(errors="replace").decode()]))[0]
-    starts = range(0, labels.shape[0], NODE_CHUNK)
-    near = read(0, 3)
+    text = str(node).encode(errors="replace").decode()
     # A CSV table of ours puts an apostrophe before an id that looks like a formula.
     for spelling in dict.fromkeys((text, text.strip(), text.removeprefix("'"))):
-        typed = pl.Series([spelling])
-        wanted = as_integers(typed) if near.dtype.is_integer() else typed
-        if wanted is None or not starts:
-            continue
-        start = starts[bisect_right(starts, wanted[0], 1, key=lambda at: read(at, 1)[0]) - 1]
-        chunk = read(start, NODE_CHUNK)
-        place = chunk.search_sorted(wanted)[0]
-        if place < len(chunk) and chunk[place] == wanted[0]:
-            return start + place
-        near = chunk.slice(max(place - 2, 0), 4)
+        # Format 1 sorted ids with their case.
+        for key in (ids.identity, ids.normal_form):
+            place, near = search_ids(labels, spelling, key)
+            if place is not None:
+                return place
     examples = f"; there are ids such as {', '.join(map(repr, near))}" if len(near) else ""
     raise TmppError(f"there is no node {text!r}{examples}")
+
+
+def search_ids(
+    labels: Any, text: str, key: Callable[[pl.Series], pl.Series]
+) -> tuple[int | None, pl.Series]:
+    """Return the number of an id, if ids are sorted by `key` and hold it, and its neighbours."""
+
+    def read(start: int, count: int) -> pl.Series:
+        return key(labels_from_numpy(labels[start : start + count]))
+
+    near, starts = read(0, 3), range(0, labels.shape[0], NODE_CHUNK)
+    wanted = key(pl.Series([text])).cast(near.dtype, strict=False)
+    if not starts or (near.dtype.is_integer() and str(wanted[0]) != text):
+        return None, near
+    start = starts[bisect_right(starts, wanted[0], 1, key=lambda at: read(at, 1)[0]) - 1]
+    chunk = read(start, NODE_CHUNK)
+    place = chunk.search_sorted(wanted)[0]
+    found = place < len(chunk) and chunk[place] == wanted[0]
+    return start + place if found else None, chunk.slice(max(place - 2, 0), 4)
 
 
 def node_ids(labels: Any, numbers: np.ndarray) -> pl.Series:

@@ -14,7 +14,7 @@ from tmpp_scale.edges.edge_list import NODE_CHUNK, Joined
 from tmpp_scale.edges.runs import Run
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io import ids
-from tmpp_scale.io.stores import TEXT, labels_to_numpy
+from tmpp_scale.io.stores import labels_to_numpy
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.shelf import Shelf
 
@@ -23,11 +23,12 @@ _MEMORY_PER_INTEGER, _MEMORY_PER_TEXT = 80, 200
 _IDS_PER_TASK = 1 << 19
 
 
-def number_nodes(job: Job, runs: list[Run]) -> Joined:
+def number_nodes(job: Job, runs: list[Run], kind: pl.DataType | None = None) -> Joined:
     """Shelve each run's node numbers as `read.NAME.nodes`, and return the ids in order."""
-    integers = all(run.integer_ids for run in runs)
+    if kind is None:
+        kind = pl.Int64() if all(run.integer_ids for run in runs) else pl.String()
     names = [run.name for run in runs]
-    splitters = _choose_splitters(runs, integers, job.budget.task)
+    splitters = _choose_splitters(runs, kind, job.budget.task)
     job.stage("Sorting ids", partial(_deal, job.shelf, splitters), names)
     job.shelf.drop("ids.")
     sizes = job.stage(
@@ -38,7 +39,7 @@ def number_nodes(job: Job, runs: list[Run]) -> Joined:
     firsts = [0, *accumulate(sizes)][:-1]
     job.stage("Numbering nodes", partial(_collect, job.shelf, firsts), enumerate(names))
     job.shelf.drop("dealt.")
-    return shelved_labels(job.shelf, "labels", sizes, integers)
+    return shelved_labels(job.shelf, "labels", sizes, labels_to_numpy(splitters).dtype)
 
 
 def shelve_labels(shelf: Shelf, name: str, labels: pl.Series) -> None:
@@ -46,14 +47,14 @@ def shelve_labels(shelf: Shelf, name: str, labels: pl.Series) -> None:
     shelf.put_parts(name, [ids.pack(labels.slice(start, NODE_CHUNK)) for start in starts])
 
 
-def shelved_labels(shelf: Shelf, prefix: str, sizes: list[int], integers: bool) -> Joined:
+def shelved_labels(shelf: Shelf, prefix: str, sizes: list[int], dtype: np.dtype) -> Joined:
     """Join what `shelve_labels` left as `PREFIX.0`, `PREFIX.1` and so on."""
     chunks = [
         (f"{prefix}.{number}", start // NODE_CHUNK, min(NODE_CHUNK, size - start))
         for number, size in enumerate(sizes)
         for start in range(0, size, NODE_CHUNK)
     ]
-    empty = np.empty(0, np.int64 if integers else TEXT)
+    empty = np.empty(0, dtype)
     return Joined(_LabelReader(shelf, chunks), [size for *_, size in chunks], empty)
 
 
@@ -67,16 +68,16 @@ class _LabelReader:
         return labels_to_numpy(ids.unpack(self.shelf.get_part(name, part))[start:stop])
 
 
-def _choose_splitters(runs: list[Run], integers: bool, memory: int) -> pl.Series:
+def _choose_splitters(runs: list[Run], kind: pl.DataType, memory: int) -> pl.Series:
     entries = sum(run.ids for run in runs)
     needed = entries * _MEMORY_PER_INTEGER
-    if not integers:
+    if kind == pl.String:
         needed = entries * _MEMORY_PER_TEXT + 3 * sum(run.id_bytes for run in runs)
     ranges = max(needed // memory + 1, min(8, entries // _IDS_PER_TASK))
     if ranges == 1:
-        return pl.Series([], dtype=pl.Int64 if integers else pl.String)
-    sample = [label if integers else str(label) for run in runs for label in run.id_sample]
-    ordered = ids.identity(pl.Series(sample)).sort()
+        return pl.Series([], dtype=kind)
+    sample = [str(label) for run in runs for label in run.id_sample]
+    ordered = ids.identity(pl.Series(sample).cast(kind)).sort()
     return ordered.gather(np.arange(1, ranges) * len(ordered) // ranges).unique(maintain_order=True)
 
 

@@ -1,6 +1,6 @@
 """Turn each block of rows into a run: checked edges, sorted by time, on ids of its own."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,17 @@ import polars as pl
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io import ids
 from tmpp_scale.io.blocks import Block, Part
+from tmpp_scale.io.export import unescape
+from tmpp_scale.io.frames import as_ids
 from tmpp_scale.io.times.formats import TimeFormat
 from tmpp_scale.io.times.numbers import Times
 from tmpp_scale.options import ReadOptions
+from tmpp_scale.runtime.factorize import code_keys
 from tmpp_scale.runtime.shelf import Shelf
 
 _ID_SAMPLE_STEP = 4096
+LISTS_CHECKED = 32
+ASK_SPLIT = "`split_targets={!r}` makes an edge to each id, and `split_targets=''` takes it as one"
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,12 @@ class Run:
     integer_ids: bool
     id_sample: list
     zoned: bool | None
-    """Whether dates written as text had offsets from UTC."""
+    """Whether dates had offsets from UTC."""
+    rows: int = 0
+    words: bool | None = False
+    """What `ids.words_among_numbers` says of its ids."""
+    lists: tuple[str, ...] = ()
+    """The first few of its targets that could each be several ids."""
 
 
 def read_part(
@@ -63,7 +73,10 @@ def time_order(time: np.ndarray) -> np.ndarray | None:
 def _make_run(
     shelf: Shelf, name: str, block: Block, time_format: TimeFormat, options: ReadOptions
 ) -> Run:
+    read = len(block.time) + block.skipped
+    block = _split_targets(block, options.get("split_targets"))
     ends, labels, missing = _code_ids(block, options)
+    words = ids.words_among_numbers(labels.filter(~missing))
     times = time_format.read(block.time)
     keep: Any = slice(None)
     if missing.any() or not times.all_valid():
@@ -76,6 +89,9 @@ def _make_run(
         keep = ~bad
         used, renumbered = np.unique(ends[keep], return_inverse=True)
         ends, labels = renumbered.astype(np.uint32).reshape(-1, 2), labels.gather(used)
+    lists = () if "split_targets" in options else _possible_lists(labels, ends[:, 1])
+    if options.get("bipartite"):
+        ends, labels = _part_sides(ends, labels)
     zoned = _check_zones(times, keep, block)
     time, decimals = times.ticks(keep)
     rows = len(time)
@@ -105,7 +121,47 @@ def _make_run(
         integer_ids=integers is not None,
         id_sample=labels.gather_every(_ID_SAMPLE_STEP).to_list(),
         zoned=zoned,
+        rows=read,
+        words=words,
+        lists=lists,
     )
+
+
+def _split_targets(block: Block, separator: str | None) -> Block:
+    """Give each of a row's targets a row of its own."""
+    targets = block.target
+    if targets.dtype == pl.List and not separator:
+        raise TmppError(f"{block.locate(0)}: the target is a list; {ASK_SPLIT.format(',')}")
+    if targets.dtype == pl.String and separator:
+        each = pl.element().str.strip_chars(ids.PADDING)
+        targets = targets.str.split(separator).list.eval(each.filter(each != ""))
+    if targets.dtype != pl.List:
+        return block
+    spread = targets.to_frame("target").with_row_index().explode("target", empty_as_null=True)
+    rows = spread["index"]
+
+    def locate(row: int) -> str:
+        return block.locate(rows[row])
+
+    targets = as_ids(spread["target"], locate)
+    return replace(
+        block, source=block.source[rows], target=targets, time=block.time[rows], locate=locate
+    )
+
+
+def _possible_lists(labels: pl.Series, targets: np.ndarray) -> tuple[str, ...]:
+    if labels.dtype != pl.String or not (marked := labels.str.contains("[,;|]")).any():
+        return ()
+    marked &= pl.Series(np.bincount(targets, minlength=len(labels)) > 0)
+    return tuple(labels.filter(marked).bottom_k(LISTS_CHECKED))
+
+
+def _part_sides(ends: np.ndarray, labels: pl.Series) -> tuple[np.ndarray, pl.Series]:
+    """Make two nodes of an id that is both a source and a target."""
+    (sources, senders), (targets, receivers) = code_keys(ends[:, 0]), code_keys(ends[:, 1])
+    names = labels.cast(pl.String)
+    sides = [ids.SIDES[0] + names[ends[senders, 0]], ids.SIDES[1] + names[ends[receivers, 1]]]
+    return np.column_stack([sources, targets + len(senders)]), pl.concat(sides)
 
 
 def _code_ids(block: Block, options: ReadOptions) -> tuple[np.ndarray, pl.Series, np.ndarray]:
@@ -117,6 +173,7 @@ def _code_ids(block: Block, options: ReadOptions) -> tuple[np.ndarray, pl.Series
     words = options.get("missing")
     if labels.dtype == pl.String:
         cleaned = labels.str.strip_chars(ids.PADDING) if block.padded else labels
+        cleaned = unescape(cleaned) if block.escaped else cleaned
         merged, distinct = ids.merge_spellings(cleaned)
         codes, labels = merged.take(codes) if len(distinct) < len(labels) else codes, distinct
     missing = np.zeros(len(labels), bool)

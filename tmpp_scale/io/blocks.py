@@ -20,6 +20,8 @@ class Block:
     """Rows that were dropped because they could not be split into fields."""
     padded: bool = False
     """Whether spaces around an id are layout, as in a text file."""
+    escaped: bool = False
+    """Whether it is a CSV table of ours, which puts an apostrophe before formulas."""
 
 
 class Part(Protocol):
@@ -34,6 +36,9 @@ class Table(Protocol):
     place: str
     columns: tuple[str, ...]
     time_sample: pl.Series
+    id_sample: tuple[pl.Series, pl.Series]
+    id_types: tuple[pl.DataType, ...]
+    """The types of the source and the target, of which a text file says nothing."""
 
     def parts(self, memory: int, whole: bool = False) -> Sequence[Part]:
         """Split the table so that a block needs at most `memory` bytes; if `whole`, in one part."""

@@ -6,7 +6,11 @@ from collections.abc import Sequence
 from tmpp_scale.errors import TmppError
 
 ROLES = ("source", "target", "time")
-ASK = "name them with --columns SOURCE,TARGET,TIME (names, or numbers from 1)"
+ASK = "name the source, target and time with `columns` (names, or numbers from 1)"
+ASK_SIDES = (
+    "give `bipartite=True` if the same id on the two sides means two nodes, or `bipartite=False`"
+    " if it means one"
+)
 
 _USUAL_NAMES = {
     "source": "source src from sender origin orig payer caller initiator",
@@ -31,6 +35,11 @@ _FILLERS = {
     },
 }
 _FILLERS["target"] = _FILLERS["source"]
+_ONE_KIND = re.compile(
+    rf"(?<![a-z])({'|'.join(_USUAL_NAMES['source'].split() + _USUAL_NAMES['target'].split())})"
+    r"|^(column )?\w?\d*$"
+)
+_NO_STEMS = {"id", "idx", "inde", "key", "code", "no", "nr", "num", "numb", "name"}
 
 Wanted = tuple[str | int, ...]
 
@@ -67,6 +76,18 @@ def match_usual(names: Sequence[str]) -> list[list[int]]:
         if not (found[0] and found[1]) and source in plain and target in plain:
             found[:2] = [plain.index(source)], [plain.index(target)]
     return found
+
+
+def are_one_kind(source: str, target: str) -> bool:
+    """Whether the names of two columns show that they hold the same kind of node.
+
+    `from` and `to` do, and so do `rater` and `ratee`; `user_id` and `item_id` do not.
+    """
+    names = [re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower() for name in (source, target)]
+    stems = [{word[:4] for word in re.findall("[a-z]+", name)} - _NO_STEMS for name in names]
+    if all(_ONE_KIND.search(name) for name in names) or stems[0] & stems[1]:
+        return True
+    return not (stems[0] or stems[1]) or all(match_usual([source, target])[:2])
 
 
 def match_wanted(wanted: Wanted, names: Sequence[str]) -> list[int | None]:

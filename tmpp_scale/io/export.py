@@ -13,7 +13,7 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.options import PathName
 from tmpp_scale.runtime.files import check_output_file, replacing
 
-_FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
+_FORMULA_START = r"('*(?:\s*[=+\-@]|[\t\r]))"
 
 
 def check_table(output: PathName | None, force: bool) -> Path | None:
@@ -43,12 +43,27 @@ def write_table(
             _write_parquet(frames, file, metadata)
 
 
+def unescape(text: pl.Series) -> pl.Series:
+    """Take off the apostrophe that a CSV table of ours puts before a formula."""
+    return text.str.replace(f"^'{_FORMULA_START}", "${1}")
+
+
+def _escape(text: pl.Series) -> pl.Series:
+    """Keep a spreadsheet from running text. One apostrophe more than it had tells ids apart."""
+    return text.str.replace(f"^{_FORMULA_START}", "'${1}")
+
+
 def _write_csv(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
     for number, frame in enumerate(frames):
-        # A leading apostrophe keeps a spreadsheet from running the text as a formula.
-        safe = frame.with_columns(pl.col(pl.String).str.replace(_FORMULA_START, "'${1}"))
-        safe.columns = pl.Series(safe.columns).str.replace(_FORMULA_START, "'${1}").to_list()
-        file.write(safe.write_csv(include_header=number == 0).encode())
+        texts = frame.select(pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String))
+        safe = frame.with_columns(map(_escape, texts))
+        safe.columns = _escape(pl.Series(safe.columns)).to_list()
+        # Without quotes, a row that begins with such an id would pass for a comment.
+        marked = any(text.str.contains("^[#%]").any() for text in texts)
+        text = safe.write_csv(
+            include_header=number == 0, quote_style="non_numeric" if marked else "necessary"
+        )
+        file.write(text.encode())
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes], metadata: Any) -> None:

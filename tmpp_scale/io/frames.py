@@ -1,5 +1,7 @@
 """Read tables whose columns have types: Parquet, Arrow and data frames."""
 
+import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,6 +20,9 @@ from tmpp_scale.options import ReadOptions
 
 _MEMORY_PER_ROW = 400
 _FEWEST_ROWS, _MOST_ROWS = 1 << 18, 1 << 21
+
+# pandas and Arrow may name a zone by its offset, as +05:30, at which Polars would panic.
+os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 Frame = pl.DataFrame | pl.LazyFrame
 
@@ -40,7 +45,8 @@ class FramePart:
                 batches = [_collect(self.frame)]
             for source, target, time in batches:
                 locate = partial(self._locate, start)
-                yield Block(as_ids(source, locate), as_ids(target, locate), time, locate)
+                targets = target if target.dtype == pl.List else as_ids(target, locate)
+                yield Block(as_ids(source, locate), targets, time, locate)
                 start += len(time)
 
     def _locate(self, start: int, row: int) -> str:
@@ -63,6 +69,8 @@ class FrameTable:
         elif head.dtypes[time[0]] in (pl.Categorical, pl.Enum):
             when = when.cast(pl.String)
         self._frame = frame.select(source=pl.nth(source), target=pl.nth(target), time=when)
+        self.id_sample = head[:, source], head[:, target]
+        self.id_types = tuple(ids.dtype for ids in self.id_sample)
         self.time_sample = head.select(when).to_series().drop_nulls()
 
     def parts(self, memory: int, whole: bool = False) -> list[FramePart]:
@@ -80,6 +88,8 @@ def to_polars(table: Any, options: ReadOptions) -> Frame:
     """Convert a pandas or Arrow table, or rows of (source, target, time)."""
     if isinstance(table, Frame):
         return table
+    if hasattr(table, "npartitions"):
+        raise TmppError("a Dask data frame cannot be read; write it to Parquet files first")
     if hasattr(table, "iloc"):
         return _from_pandas(table, options)
     if isinstance(table, list | tuple | np.ndarray):
@@ -113,8 +123,12 @@ def _from_pandas(table: Any, options: ReadOptions) -> pl.DataFrame:
     found = choose_columns(names, parse_columns(options.get("columns")), "the table")
     columns = [pl.Series(name, dtype=pl.Null).extend_constant(None, len(table)) for name in names]
     for index in {index for role in found for index in role}:
-        values = table.iloc[:, index]
-        if values.dtype == object:
+        values = table.iloc[:, index].infer_objects()
+        kinds = {*map(type, values.dropna())} if values.dtype == object else set()
+        if kinds == {int}:
+            columns[index] = pl.Series(names[index], values.where(values.notna(), None).tolist())
+            continue
+        if kinds and not kinds <= {list, np.ndarray}:
             values = values.astype(str).where(values.notna())
         columns[index] = pl.Series(names[index], pl.from_pandas(values))
     return pl.DataFrame(columns)
@@ -131,6 +145,8 @@ def _choose(head: pl.DataFrame, options: ReadOptions, place: str) -> list[int]:
     time = choose_time(names, candidates, first_row, place)
     if wanted is None and not match_usual(names)[2]:
         first, second, third = ([str(value) for value in column] for column in head)
+        if not all(re.fullmatch(r"(column_)?\d", name) for name in names):
+            shapes.check_named_time(names[time[0]], [first, second, third][time[0]], place)
         shapes.check_time_is_last(first, second, third, place)
     return [source, target, *time]
 

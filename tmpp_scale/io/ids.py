@@ -1,7 +1,7 @@
 """Node ids: number them, and keep them as they were written."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
@@ -26,7 +26,15 @@ MISSING_AMONG_NUMBERS = (
 )
 """Words that can be names, but not where all other ids are integers."""
 PADDING = " \t\r\n\u00a0\ufeff"
+SIDES = ("source:", "target:")
+"""What the ids of a bipartite network begin with."""
 _ROUNDED_BY_A_SPREADSHEET = r"^\d[.,]\d+E\+\d\d$"
+_CASELESS = (
+    r"(?i-u)^(source:|target:)?(0x[0-9a-f]+|[0-9a-f]{32,}"  # addresses and hashes
+    r"|\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?"  # UUIDs
+    r"|([0-9a-f]{2}[:-]){5}[0-9a-f]{2}|([0-9a-f]{0,4}:){3,7}[0-9a-f]{1,4}"  # MAC and IPv6
+    r"|[\w.+'=%-]+@[\w-]+(\.[\w-]+)+)$"  # e-mail
+)
 
 
 def code_labels(labels: pl.Series) -> tuple[np.ndarray, pl.Series]:
@@ -44,18 +52,30 @@ def code_labels(labels: pl.Series) -> tuple[np.ndarray, pl.Series]:
         seed += 1
 
 
-def identity(labels: pl.Series) -> pl.Series:
-    """What makes two ids one node. Accents and spaces each have two forms that look the same."""
+def normal_form(labels: pl.Series) -> pl.Series:
+    """Accents and spaces each have two encodings that look the same."""
     if labels.dtype.is_integer() or not labels.str.contains(r"[^\x00-\x7f]").any():
         return labels
     return labels.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
 
 
+def identity(labels: pl.Series) -> pl.Series:
+    """What makes two ids one node: the normal form, in lower case for kinds that have no case."""
+    labels = normal_form(labels)
+    if labels.dtype.is_integer() or not (caseless := labels.str.contains(_CASELESS)).any():
+        return labels
+    return labels.str.to_lowercase().zip_with(caseless, labels)
+
+
 def merge_spellings(labels: pl.Series) -> tuple[np.ndarray, pl.Series]:
-    """Like `code_labels`, by `identity`. Each node keeps the first of its spellings."""
+    """Like `code_labels`, by `identity`. A node's spelling does not depend on the rows' order."""
     keys = identity(labels)
     codes, distinct = code_labels(keys)
-    return codes, distinct if keys is labels else labels.gather(code_keys(codes)[1])
+    if keys is labels:
+        return codes, distinct
+    spellings = pl.DataFrame({"code": codes, "odd": labels != keys, "label": labels})
+    best = spellings.sort(spellings.columns).filter(pl.col("code").is_first_distinct())
+    return codes, best["label"]
 
 
 def as_integers(labels: pl.Series) -> pl.Series | None:
@@ -93,12 +113,28 @@ def find_missing(labels: pl.Series, words: Sequence[str] | None) -> np.ndarray:
     missing = labels.is_in(["", *(ALWAYS_MISSING if words is None else words)])
     if words is None:
         missing |= labels.str.contains(_ROUNDED_BY_A_SPREADSHEET)
-    doubtful = labels.is_in(MISSING_AMONG_NUMBERS)
-    if words is None and doubtful.any():
-        others = labels.filter(~(missing | doubtful))
-        if len(others) and as_integers(others) is not None:
-            missing |= doubtful
     return missing.to_numpy()
+
+
+def words_among_numbers(labels: pl.Series) -> bool | None:
+    """Whether integer ids hold a word such as NA; None if there are other words too."""
+    if labels.dtype.is_integer():
+        return False
+    if labels.head(len(MISSING_AMONG_NUMBERS) + 1).cast(pl.Int64, strict=False).null_count() > len(
+        MISSING_AMONG_NUMBERS
+    ):
+        return None
+    doubtful = labels.is_in(MISSING_AMONG_NUMBERS)
+    return None if as_integers(labels.filter(~doubtful)) is None else doubtful.any()
+
+
+def kept_type(types: Iterable[pl.DataType]) -> pl.DataType | None:
+    """The type that ids in columns of these types come back in, unless their values decide."""
+    kinds = {*types}
+    if any(kind in (pl.String, pl.Categorical, pl.Enum) for kind in kinds):
+        return pl.String()
+    kind = kinds.pop() if len(kinds) == 1 else pl.Null()
+    return kind if kind.is_integer() and kind not in (pl.Int128, pl.UInt128) else None
 
 
 def pack(labels: pl.Series) -> np.ndarray:

@@ -12,14 +12,21 @@ import polars as pl
 
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.blocks import Table
+from tmpp_scale.io.columns import ASK_SIDES, are_one_kind
 from tmpp_scale.io.frames import FrameTable, readable, to_polars
 from tmpp_scale.io.stores import WORK_SUFFIX, read_attrs
+from tmpp_scale.io.text.dialect import NUMBER
 from tmpp_scale.io.text.file import TextFile, open_text
+from tmpp_scale.io.text.shapes import check_same_spelling
 from tmpp_scale.io.times.formats import TimeFormat, possible_formats, settle
 from tmpp_scale.options import ReadOptions
 from tmpp_scale.runtime.budget import SMALLEST_TASK
 
-_NOT_DATA = re.compile(r"(?i)[._]|~\$|(readme|license|meta)(\.|$)|thumbs\.db|desktop\.ini")
+_NOT_DATA = re.compile(
+    r"(?i)[._]|~\$|(readme|licen[cs]e)(\.(md|txt|rst))?$|thumbs\.db|desktop\.ini"
+)
+_COPY = re.compile(r"(\.(gz|bz2|xz|zst|zip|bak|orig|old|tmp|part)|~)$")
+_TABLE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}
 _BYTES_PER_ROW = {"plain": 16, "compressed": 5}
 
 
@@ -42,6 +49,8 @@ def as_paths(edges: Any) -> list[str] | None:
 
 
 def open_sources(edges: Any, options: ReadOptions) -> Sources:
+    if (options.get("skip_rows") or 0) < 0:
+        raise TmppError("`skip_rows` must not be negative")
     paths = as_paths(edges)
     files = {} if paths is None else find_files(paths)
     if paths is None:
@@ -51,6 +60,8 @@ def open_sources(edges: Any, options: ReadOptions) -> Sources:
     else:
         opened = [_open_file(path, place, options) for path, place in files.items()]
     tables = [table for table, _ in opened if table is not None]
+    for table in tables:
+        _check_ids(table, options)
     formats = _choose_formats(tables, options)
     return Sources(list(zip(tables, formats, strict=True)), [*files], sum(n for _, n in opened))
 
@@ -59,6 +70,8 @@ def find_files(paths: Sequence[str]) -> dict[Path, str]:
     """Expand globs and folders. Each file comes once, with the name to show in messages."""
     files: dict[Path, str] = {}
     for given in paths:
+        if re.match(r"[A-Za-z][\w+.-]+://", given):
+            raise TmppError(f"{given} is a URL, and only files can be read; download it first")
         path = Path(given).expanduser()
         matches = [path] if path.exists() else _in_order(glob.glob(str(path), recursive=True))  # noqa: PTH207
         if not matches or not given:
@@ -68,7 +81,22 @@ def find_files(paths: Sequence[str]) -> dict[Path, str]:
             raise TmppError(f"{given} holds no files")
         for file in found:
             files.setdefault(file.resolve(), str(file))
+    _check_all_are_live(files)
     return files
+
+
+def _check_all_are_live(files: dict[Path, str]) -> None:
+    """Refuse files among which some rows would be read twice."""
+    for path, place in files.items():
+        if (plain := path.with_name(_COPY.sub("", path.name) or "_")) != path and plain in files:
+            raise TmppError(f"{place} looks like a copy of {files[plain]}; name the files to read")
+    for folder in {folder for path in files for folder in path.parents} if len(files) > 1 else ():
+        for log, kind in _TABLE_LOGS.items():
+            if any(folder.glob(log)):
+                raise TmppError(
+                    f"{folder} is a table of {kind}, whose files also hold rows that were removed;"
+                    " pass the table as a Polars lazy frame"
+                )
 
 
 def _walk(path: Path) -> Iterator[Path]:
@@ -81,7 +109,10 @@ def _walk(path: Path) -> Iterator[Path]:
     else:
         for child in _in_order(path.iterdir()):
             ours = child.name.endswith(WORK_SUFFIX) or read_attrs(child)
-            if not ours and not _NOT_DATA.match(child.name):
+            # KONECT describes out.NAME in meta.NAME and README.NAME.
+            kind, _, name = child.name.partition(".")
+            note = kind in ("meta", "README") and child.with_name(f"out.{name}").exists()
+            if not (ours or note or _NOT_DATA.match(child.name)):
                 yield from _walk(child)
 
 
@@ -110,6 +141,19 @@ def _open_file(path: Path, place: str, options: ReadOptions) -> tuple[Table | No
             return open_text(text, options), path.stat().st_size // per_row
         rows = frame.select(pl.len()).collect().item()
     return FrameTable(frame, place, rows, options) if rows else None, rows
+
+
+def _check_ids(table: Table, options: ReadOptions) -> None:
+    sources, targets = ([str(x) for x in ids.drop_nulls()] for ids in table.id_sample)
+    if table.id_types[0] in (pl.Null, pl.String) and table.id_types[-1] in (pl.Null, pl.String):
+        check_same_spelling(sources, targets, table.place)
+    # The same name on both sides is surely one node, but each side may count from 1.
+    numbered = all(any(map(NUMBER.fullmatch, side)) for side in (sources, targets))
+    if numbered and options.get("bipartite") is None and not are_one_kind(*table.columns[:2]):
+        source, target, _ = table.columns
+        raise TmppError(
+            f"{table.place}: {source!r} and {target!r} may number two kinds of node; {ASK_SIDES}"
+        )
 
 
 def _choose_formats(tables: list[Table], options: ReadOptions) -> list[TimeFormat]:

@@ -14,7 +14,13 @@ from tmpp_scale.io import ids
 from tmpp_scale.io.columns import match_wanted
 from tmpp_scale.io.frames import as_ids
 from tmpp_scale.io.sources import as_paths, find_files
-from tmpp_scale.node_features.own_tables import CELLS_PER_BLOCK, KEYS, Locate, blocks
+from tmpp_scale.node_features.own_tables import (
+    CELLS_PER_BLOCK,
+    KEYS,
+    Locate,
+    _place_in_text,
+    blocks,
+)
 from tmpp_scale.node_features.row_sort import Batch, shelve_batch
 from tmpp_scale.options import ReadOptions
 from tmpp_scale.runtime.job import Job
@@ -76,7 +82,7 @@ def _place_in_array(rows: Rows, row: int) -> str:
 def _read_table(job: Job, table: Any, options: ReadOptions) -> OwnFeatures:
     runs: list[Run] = []
     names: list[str] = []
-    last = 0
+    last, kinds, words = 0, set(), set()
     for frame, place, locate in blocks(table, options):
         *keys, own = _choose_columns(frame.columns, place)
         if names and own != names:
@@ -91,11 +97,16 @@ def _read_table(job: Job, table: Any, options: ReadOptions) -> OwnFeatures:
         values = np.stack([_numbers(frame[column], locate, options) for column in names], axis=1)
         _check_values(values, names, locate)
         codes, labels = _code_nodes(frame[keys[0]], locate, options)
+        kinds.add(pl.Null() if locate.func is _place_in_text else frame[keys[0]].dtype)  # type: ignore[attr-defined]
+        words.add(ids.words_among_numbers(labels))
         job.shelf.put(f"own.{name}.index", np.stack([codes, snapshots.astype(np.uint32)]))
         job.shelf.put(f"own.{name}.values", values.astype(np.float32))
         runs.append(_shelve_ids(job.shelf, name, labels))
         last = max(last, int(snapshots.max()))
-    numbered = number_nodes(job, runs)
+    if "missing" not in options and True in words and None not in words:
+        missing = [*ids.ALWAYS_MISSING, *ids.MISSING_AMONG_NUMBERS]
+        return _read_table(job, table, options | {"missing": missing})
+    numbered = number_nodes(job, runs, ids.kept_type(kinds))
     batches = job.map("Sorting", partial(_to_batch, job.shelf), [run.name for run in runs])
     job.shelf.drop("own.")
     return OwnFeatures(batches, names, numbered, last + 1)

@@ -9,6 +9,7 @@ import polars as pl
 
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.columns import match_wanted
+from tmpp_scale.io.export import unescape
 from tmpp_scale.io.frames import readable
 from tmpp_scale.io.sources import as_paths, find_files
 from tmpp_scale.io.text import fields
@@ -92,6 +93,8 @@ def _text_blocks(file: TextFile) -> Iterator[Block]:
             lines = range(skipped, skipped + len(frame))
         locate = partial(_place_in_text, file, offset, lines)
         _refuse_totals(frame, locate)
+        frame = frame.with_columns(map(unescape, frame))
+        frame.columns = unescape(pl.Series(frame.columns)).to_list()
         yield frame, file.place, locate
 
 

@@ -13,6 +13,7 @@ import polars as pl
 from tmpp_scale.edges.edge_list import NODE_CHUNK, Edges
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io import ids
+from tmpp_scale.io.export import unescape
 from tmpp_scale.io.frames import as_ids, readable
 from tmpp_scale.io.stores import labels_from_numpy, labels_to_numpy
 from tmpp_scale.io.text.dialect import split_rows
@@ -31,11 +32,14 @@ class WatchList:
     place: str
     ids: pl.Series
     """Distinct, as text."""
+    escaped: bool
 
     @classmethod
     def read(cls, nodes: Any) -> WatchList:
         """Take the path of a file, or the ids themselves."""
+        is_text = False
         if isinstance(nodes, str | os.PathLike):
+            is_text = Path(nodes).suffix.lower() != ".parquet"
             place, given = os.fspath(nodes), _read_file(Path(nodes).expanduser())
         elif isinstance(nodes, pl.DataFrame) or hasattr(nodes, "columns"):
             raise TmppError("give the watch list as one column of the table, or as a list of ids")
@@ -45,15 +49,15 @@ class WatchList:
         text = as_ids(given, lambda row: place).cast(pl.String).drop_nulls()
         if not len(text):
             raise TmppError(f"{place} has no ids")
-        return cls(place, ids.identity(text).unique(maintain_order=True))
+        return cls(place, ids.identity(text).unique(maintain_order=True), is_text)
 
     def find(self, job: Job, edges: Edges) -> tuple[np.ndarray, np.ndarray, list[str]]:
         """Return the watched nodes' numbers and ids in order, and the ids that no node has."""
         # Our own CSV tables put an apostrophe before an id that looks like a formula.
-        bare = self.ids.str.replace(r"^'([=+\-@])", "${1}")
-        wanted = pl.concat([self.ids, bare]).unique()
-        if edges.labels.dtype == np.int64:
-            numbers = wanted.cast(pl.Int64, strict=False)
+        bare = unescape(self.ids)
+        wanted = (bare if self.escaped else self.ids).unique()
+        if edges.labels.dtype.kind in "iu":
+            numbers = wanted.cast(labels_from_numpy(edges.labels[:0]).dtype, strict=False)
             wanted = numbers.filter(numbers.cast(pl.String) == wanted)
         job.shelf.put("watch.ids", ids.pack(wanted))
         starts = range(0, edges.nodes, NODE_CHUNK * _CHUNKS_PER_TASK)

@@ -72,10 +72,22 @@ def _split_quoted(line: str, rest: io.StringIO, separator: str) -> tuple[list[st
     )
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
-        return next(reader), reader.line_num - 1
+        fields = next(reader)
+        if reader.line_num == 1 or not _hides_rows(separator.join(fields), separator, len(fields)):
+            return fields, reader.line_num - 1
     except csv.Error:
-        rest.seek(position)
-        return [], 0
+        pass
+    rest.seek(position)
+    # Tab-separated text is usually written without quoting.
+    return line.split(separator) if separator == "\t" else [], 0
+
+
+def _hides_rows(record: str, separator: str, width: int) -> bool:
+    """Whether each line of a record is a row by itself, so that its quotes are stray ones."""
+    lines = [line.split(separator) for line in record.splitlines() if line]
+    return all(len(fields) == width for fields in lines) and any(
+        all(field.strip()[:1].isdigit() for field in column) for column in zip(*lines, strict=True)
+    )
 
 
 def usual_width(rows: list[Row]) -> tuple[int, float]:

@@ -151,13 +151,13 @@ def _split_exactly(
         elif skip_bad_rows:
             skipped += 1
         else:
-            raise BadLine(f"{problem}; --skip-bad-rows drops such rows", offset, row.line)
+            raise BadLine(f"{problem}; `skip_bad_rows=True` drops such rows", offset, row.line)
     schema = dict.fromkeys(("source", "target", "time"), pl.String)
     return pl.DataFrame(rows, schema, orient="row"), skipped
 
 
 def decode(data: bytes, offset: int) -> str:
-    advice = "name the file's encoding, as in --encoding cp1252 or --encoding utf-16"
+    advice = "name the file's encoding, as in `encoding='cp1252'` or `encoding='utf-16'`"
     try:
         text = data.decode()
     except UnicodeDecodeError as error:
@@ -176,6 +176,8 @@ def _rows(text: str, layout: Layout) -> Iterator[tuple[Row, str | None]]:
     fewest = layout.width if layout.separator == BLANKS else needed
     names = [name for name in layout.names if name][1:]
     for row in split_rows(text, layout.separator):
+        if layout.could_be_data(row):
+            yield row, "this starts like a comment but has the fields of an edge; quote its id"
         if row.comment or (names and [field for field in row.fields if field][1:] == names):
             continue
         problem = None

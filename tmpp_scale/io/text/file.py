@@ -12,7 +12,6 @@ from xopen import xopen
 
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.blocks import Block, CutInsideQuotes
-from tmpp_scale.io.columns import parse_columns
 from tmpp_scale.io.text import fields
 from tmpp_scale.io.text.dialect import LONGEST_LINE
 from tmpp_scale.io.text.layout import SAMPLE_LINES, Layout, find_layout
@@ -21,7 +20,13 @@ from tmpp_scale.options import ReadOptions
 _BLOCK_BYTES = 8 << 20
 _MEMORY_PER_BYTE = 24
 _HEAD_BYTES = 1 << 14
-_COMPRESSED = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+_COMPRESSED = (
+    b"\x1f\x8b",
+    *(b"BZh%d1AY" % level for level in range(1, 10)),
+    b"\xfd7zXZ",
+    b"\x28\xb5\x2f\xfd",
+)
+_OUR_HEADERS = (("source", "target", "time", "instances"),)
 
 
 @dataclass(frozen=True)
@@ -120,7 +125,9 @@ class TextPart:
                 raise self.file.refuse(bad) from None
             source, target, time = frame
             locate = partial(self._locate, data, offset)
-            yield Block(source, target, time, locate, skipped, padded=True)
+            yield Block(
+                source, target, time, locate, skipped, True, self.layout.names in _OUR_HEADERS
+            )
 
     def _check_line_lengths(self, data: bytes, offset: int) -> None:
         start = 0
@@ -152,6 +159,9 @@ class TextTable:
     def __init__(self, file: TextFile, layout: Layout, head: str, skip_bad_rows: bool) -> None:
         self.place, self.columns = file.place, layout.columns
         self.time_sample = pl.Series("time", layout.time_sample, pl.String)
+        sources, targets = (pl.Series(values, dtype=pl.String) for values in layout.id_sample)
+        self.id_sample = sources, targets
+        self.id_types: tuple[pl.DataType, ...] = (pl.Null(),)
         self._part = partial(TextPart, file, layout, skip_bad_rows)
         self._start, self._size = layout.skip, file.path.stat().st_size
         self._seekable = not file.compressed and file.encoding is None and "\n" in head
@@ -169,17 +179,20 @@ class TextTable:
 def open_text(file: TextFile, options: ReadOptions) -> TextTable | None:
     """Study the top of a file. Returns None if it has no rows."""
     try:
-        head = fields.decode(_read_head(file), 0)
+        top = _read_head(file, options.get("skip_rows") or 0)
+        if top[257:262] == b"ustar":
+            raise TmppError(f"{file.place} is a tar archive; unpack it")
+        head = fields.decode(top, 0)
     except fields.BadLine as bad:
         raise file.refuse(bad) from None
-    layout = find_layout(head, parse_columns(options.get("columns")), file.place)
+    layout = find_layout(head, options, file.place)
     return TextTable(file, layout, head, options.get("skip_bad_rows", False)) if layout else None
 
 
-def _read_head(file: TextFile) -> bytes:
+def _read_head(file: TextFile, above: int) -> bytes:
     """Read whole lines until enough of them are not comments."""
     lines: list[bytes] = []
-    plain, rest = 0, b""
+    plain, rest = -above, b""
     for chunk in file.chunks(_HEAD_BYTES):
         *whole, rest = (rest + chunk).splitlines(keepends=True)
         lines += whole

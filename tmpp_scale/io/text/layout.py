@@ -2,21 +2,24 @@
 
 import io
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.columns import (
     ASK,
+    ASK_SIDES,
     Wanted,
     choose_columns,
     choose_time,
     is_number,
     match_usual,
     match_wanted,
+    parse_columns,
 )
 from tmpp_scale.io.ids import ALWAYS_MISSING, MISSING_AMONG_NUMBERS
 from tmpp_scale.io.text import shapes
 from tmpp_scale.io.text.dialect import BLANKS, Row, choose_separator, split_rows, usual_width
+from tmpp_scale.options import ReadOptions
 
 SAMPLE_LINES = 120
 
@@ -36,6 +39,7 @@ class Layout:
     marked_ids: bool
     """Whether some rows of data start with `#` or `%`."""
     time_sample: tuple[str, ...]
+    id_sample: tuple[list[str], list[str]]
     integers: frozenset[int]
     """The fields in use that hold plain digits at the top of the file."""
 
@@ -45,23 +49,37 @@ class Layout:
         named = (self.names[field] if field < len(self.names) else "" for field in fields)
         return tuple(name or f"column {at + 1}" for name, at in zip(named, fields, strict=True))
 
+    def could_be_data(self, row: Row) -> bool:
+        """`# 1 fan,b,1` may be an edge, or one that was commented out."""
+        return (
+            row.comment
+            and self.separator != BLANKS
+            and len(row.fields) == self.width
+            and row.fields[self.time[0]][:1].isdigit()
+        )
 
-def find_layout(head: str, wanted: Wanted | None, place: str) -> Layout | None:
+
+def find_layout(head: str, options: ReadOptions, place: str) -> Layout | None:
     """Study whole lines from the top of a file. Returns None if it has no rows."""
-    lines = _sample(head.removeprefix("\ufeff"))
-    declared = re.fullmatch(r'"?sep=([\t -~])"?\s*', lines[0]) if lines else None
-    text = "".join(["\n", *lines[1:]] if declared else lines)
-    separator = declared[1] if declared else choose_separator(text)
+    wanted = parse_columns(options.get("columns"))
+    lines = _sample(head.removeprefix("\ufeff"), options.get("skip_rows") or 0)
+    above = options.get("skip_rows") or 0
+    declared = re.fullmatch(r'"?sep=([\t -~])"?\s*', "".join(lines[above : above + 1]))
+    above += bool(declared)
+    text = "".join(["\n"] * above + lines[above:])
+    separator = check_separator(options.get("separator"))
+    separator = separator or (declared[1] if declared else choose_separator(text))
     rows = list(split_rows(text, separator))
     if all(row.comment for row in rows):
         return None
-    if wanted is None and text.startswith("% bip"):
-        raise TmppError(
-            f"{place} is bipartite, so one number can mean two nodes; give the two sides"
-            " different ids, or pass --columns 1,2,4 if they already differ"
-        )
+    if text.startswith("% bip") and options.get("bipartite") is None:
+        raise TmppError(f"{place} says that it is bipartite; {ASK_SIDES}")
 
-    header, data = _split_head(rows, wanted, place)
+    plain = [row for row in rows if not row.comment]
+    if (has_header := options.get("header")) is None:
+        header, data = _split_head(rows, wanted, place)
+    else:
+        header, data = (plain[0], plain[1:]) if has_header else (None, plain)
     if text.startswith("%%MatrixMarket"):
         data = data[1:]
     if not data:
@@ -82,8 +100,9 @@ def find_layout(head: str, wanted: Wanted | None, place: str) -> Layout | None:
     else:
         percent_lines = any(line.startswith("%") for line in lines)
         source, target, time = _choose_bare(values, wanted, percent_lines, place)
-    shapes.check_same_spelling(values[source], values[target], place)
-    return Layout(
+        if wanted is None:
+            _check_comments(rows, text, width, place)
+    layout = Layout(
         skip=len("".join(lines[: data[0].line]).encode()) + 3 * head.startswith("\ufeff"),
         separator=separator,
         width=width,
@@ -93,6 +112,7 @@ def find_layout(head: str, wanted: Wanted | None, place: str) -> Layout | None:
         names=tuple(names),
         marked_ids=any(row.marked and _is_edge_like(row) for row in regular),
         time_sample=tuple(" ".join(_field(row, index) for index in time) for row in regular),
+        id_sample=(values[source], values[target]),
         integers=frozenset(
             index
             for group in ((source, target), time)
@@ -100,10 +120,33 @@ def find_layout(head: str, wanted: Wanted | None, place: str) -> Layout | None:
             for index in group
         ),
     )
+    first = next((row for row in rows if layout.could_be_data(row)), data[0])
+    if first.line < data[0].line and (header is None or first.line > header.line):
+        skip = len("".join(lines[: first.line]).encode()) + 3 * head.startswith("\ufeff")
+        layout = replace(layout, skip=skip)
+    return layout
 
 
-def _sample(head: str) -> list[str]:
-    lines, plain = [], 0
+def _check_comments(rows: list[Row], text: str, width: int, place: str) -> None:
+    """Refuse a bare file whose comments say that its last column is not the time."""
+    if width == 3 and re.match(r"% ?(a?sym|bip) ", text):
+        raise TmppError(f"{place}: in KONECT's layout the third column is a weight; {ASK}")
+    for row in rows:
+        names = re.split(r"[\s,;|]+", " ".join(_unmarked(row)).strip()) if row.marked else []
+        found = match_usual(names)
+        if len(names) == width and found[0] and found[1] and found[2] != [width - 1]:
+            raise TmppError(f"{place}: line {row.line + 1} names the columns {names}; {ASK}")
+
+
+def check_separator(separator: str | None) -> str | None:
+    separator = {"\\t": "\t", "tab": "\t"}.get(separator or "", separator)
+    if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
+        raise TmppError(f"`separator` must be one ASCII character, or tab, not {separator!r}")
+    return separator
+
+
+def _sample(head: str, above: int) -> list[str]:
+    lines, plain = [], -above
     for line in io.StringIO(head, newline=""):
         lines.append(line)
         plain += bool(line.strip()) and not line.startswith(("# ", "% "))
@@ -202,6 +245,8 @@ def _is_above_the_data(row: Row, kinds: list[str], ids: set[str], edges: list[Ro
         return own[1:] != kinds[1:]
     if not row.fields or {field for field in row.fields[:2] if field} & ids:
         return False
+    if own[:1] == ["empty"] and set(own[1:]) == {"text"}:
+        return True
     if own and set(own) == {"number"}:
         # A line of counts, such as nodes and edges, exceeds the ids that follow it.
         largest = max((int(e.fields[0]) for e in edges if e.fields[0].isdecimal()), default=0)
@@ -238,6 +283,8 @@ def _check_header_fits(
             f" fields; {ASK}"
         )
     if not match_usual(names)[2]:
+        if not all(map(is_number, names)):
+            shapes.check_named_time(names[time[0]], values[time[0]], place)
         shapes.check_time_is_last(values[0], values[1], values[2], place)
 
 

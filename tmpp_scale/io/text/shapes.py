@@ -40,23 +40,31 @@ def is_calendar(values: Values) -> bool:
 
 
 def check_time_is_last(first: Values, second: Values, third: Values, place: str) -> None:
-    """Refuse three columns that look like time, source, target."""
-    a, b, c = map(_numbers, (first, second, third))
-    fractional = [any(number % 1 for number in column) for column in (a, b, c)]
-    in_time_order = (
-        len(set(a)) >= 3
-        and len(first) >= 8
-        and a == sorted(a)
-        and c != sorted(c)
-        and _overlap(third, second) > max(0.3, _overlap(first, second))
-    )
-    if (
-        (is_calendar(first) and not is_calendar(second) and not is_calendar(third))
-        or (first and all(map(is_time_like, first)) and not any(map(is_time_like, third)))
-        or fractional == [True, False, False]
-        or in_time_order
-    ):
-        raise TmppError(f"{place}: the first column, not the third, looks like the time; {ASK}")
+    """Refuse three columns without names, if another than the third could be the time."""
+    for name, rival, other in (("first", first, second), ("second", second, first)):
+        a, b, c = map(_numbers, (rival, other, third))
+        fractional = [any(number % 1 for number in column) for column in (a, b, c)]
+        in_time_order = (
+            len(a) >= 6
+            and a == sorted(a)
+            and c != sorted(c)
+            and _overlap(third, other) > max(0.3, _overlap(rival, other))
+        )
+        if (
+            (is_calendar(rival) and not is_calendar(other) and not is_calendar(third))
+            or (rival and all(map(is_time_like, rival)) and not any(map(is_time_like, third)))
+            or fractional == [True, False, False]
+            or in_time_order
+        ):
+            raise TmppError(
+                f"{place}: the {name} column, not the third, looks like the time; {ASK}"
+            )
+
+
+def check_named_time(name: str, values: Values, place: str) -> None:
+    """A column whose name does not say so is the time only if it holds dates."""
+    if not is_calendar(values):
+        raise TmppError(f"{place}: cannot tell whether the column {name!r} is the time; {ASK}")
 
 
 def is_konect(columns: Sequence[Values], has_percent_lines: bool) -> bool:

@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
@@ -27,6 +28,13 @@ _SECONDS = {
         "604800": "w week weeks",
     }.items()
     for name in names.split()
+}
+_PLACES = {
+    "+04:30": "Asia/Kabul",
+    "+05:30": "Asia/Kolkata",
+    "+05:45": "Asia/Kathmandu",
+    "+06:30": "Asia/Yangon",
+    "+09:30": "Australia/Darwin",
 }
 _UNITS = "ns, us, ms, s, m, h, d or w"
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?"
@@ -70,10 +78,17 @@ class Duration:
                 f" as in {self.flag} {self.text}{'s' if self.amount >= 60 else 'd'}"
             )
         if self.in_seconds and not dates and unit is None:
-            likely = ("s", "ms", "us", "ns")[sum(abs(typical_time) > x for x in (1e11, 1e14, 1e17))]
+            advice = "`time_unit`"
+            if abs(typical_time) >= 1e8:
+                unit = ("s", "ms", "us", "ns")[
+                    sum(abs(typical_time) > x for x in (1e11, 1e14, 1e17))
+                ]
+                advice = f"`time_unit={unit!r}`, probably"
+            elif 20_000 < typical_time < 60_000:
+                advice = "`time_unit='d'`, if they are a spreadsheet's day numbers"
             raise TmppError(
                 f"{self.flag} {self.text} has a unit, but the times are plain numbers;"
-                f" say what they count, probably with --time-unit {likely}"
+                f" say what they count with {advice}"
             )
 
 
@@ -90,6 +105,8 @@ class Clock:
     decimals: int = 0
     dates: bool = False
     unit: str | None = None
+    zone: str | None = None
+    """The time zone that dates are shown in, if the input's had one."""
 
     def ticks(self, duration: Duration) -> Fraction:
         """Convert a duration that has passed its `check`, exactly."""
@@ -108,8 +125,8 @@ class Clock:
             decimal = pl.Series("time", series.to_numpy() / 10**self.decimals)
             return decimal if self.decimals else series
         if self.decimals > 6:
-            return (series * 10 ** (9 - self.decimals)).cast(pl.Datetime("ns"))
-        return (series * 10 ** (6 - self.decimals)).cast(pl.Datetime("us"))
+            return (series * 10 ** (9 - self.decimals)).cast(pl.Datetime("ns", self.zone))
+        return (series * 10 ** (6 - self.decimals)).cast(pl.Datetime("us", self.zone))
 
     def format(self, tick: int) -> str:
         """Write one time exactly."""
@@ -117,4 +134,14 @@ class Clock:
             return f"{Decimal(tick).scaleb(-self.decimals).normalize():f}"
         seconds, fraction = divmod(tick, 10**self.decimals)
         text = str(np.datetime64(seconds, "s")).replace("T", " ")
-        return f"{text}.{fraction:0{self.decimals}}" if fraction else text
+        offset = ""
+        if self.zone:
+            local = datetime.fromtimestamp(seconds, ZoneInfo(self.zone))
+            text, offset = f"{local:%Y-%m-%d %H:%M:%S}", f"{local:%:z}"
+        return f"{text}.{fraction:0{self.decimals}}{offset}" if fraction else text + offset
+
+
+def zone_of(dtype: pl.DataType) -> str | None:
+    """Polars shows times only in named zones, so an offset gets a place that keeps it."""
+    zone = dtype.time_zone if isinstance(dtype, pl.Datetime) else None
+    return _PLACES.get(zone, "UTC") if zone and zone[0] in "+-" else zone

@@ -13,7 +13,7 @@ _DATES = {
     "year-month-day": rf"(?<year>\d{{4}})[-/.]{_MONTH}[-/.]{_DAY}",
     "day/month/year": rf"{_DAY}[-/.]{_MONTH}[-/.]{_YEAR}",
     "month/day/year": rf"{_MONTH}[-/.]{_DAY}[-/.]{_YEAR}",
-    "yy-month-day": rf"(?<year>\d\d)-{_MONTH}-{_DAY}",
+    "yy-month-day": rf"(?<year>\d\d)[-/.]{_MONTH}[-/.]{_DAY}",
     "day month year": rf"(?:[a-z]{{3}}, )?{_DAY}[- ]{_NAME}[- ]{_YEAR}",
     "month day, year": rf"{_NAME} {_DAY},? (?<year>\d{{4}})",
 }
@@ -34,7 +34,8 @@ def read_native(values: pl.Series) -> Times:
         values = values.cast(pl.Datetime("ms"))
     digits = _DIGITS[values.dtype.time_unit]  # type: ignore[attr-defined]
     whole, fraction = np.divmod(values.to_physical().fill_null(0).to_numpy(), 10**digits)
-    return Times(whole, fraction, digits, validity(values))
+    zoned = np.broadcast_to(getattr(values.dtype, "time_zone", None) is not None, len(whole))
+    return Times(whole, fraction, digits, validity(values), zoned)
 
 
 def read_formatted(values: pl.Series, pattern: str) -> Times:

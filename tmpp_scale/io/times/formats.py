@@ -61,7 +61,7 @@ def possible_formats(sample: pl.Series, options: ReadOptions, place: str) -> lis
     if sample.dtype not in (pl.String, pl.Null) and not sample.dtype.is_numeric():
         raise TmppError(f"{place}: the time column holds {sample.dtype}, not numbers or dates")
     if pattern := options.get("time_format"):
-        return [TimeFormat("pattern", pattern)]
+        return [TimeFormat("dates" if pattern in dates.DATE_ORDERS else "pattern", pattern)]
     if mark := options.get("decimal"):
         if mark not in (".", ","):
             raise TmppError(f"--decimal must be a point or a comma, not {mark!r}")
@@ -73,6 +73,11 @@ def possible_formats(sample: pl.Series, options: ReadOptions, place: str) -> lis
             return [
                 guess for guess, score in zip(_GUESSES, scores, strict=True) if score == max(scores)
             ]
+        if not plain and (written := sample.filter(sample.str.contains(r"\d"))).len():
+            raise TmppError(
+                f"{place}: times such as {written[0][:80]!r} are in no form that is known; give"
+                " their strftime pattern with `time_format`"
+            )
     if "time_unit" not in options:
         _refuse_compact_dates(sample, place)
     return [PLAIN_NUMBERS]
@@ -95,10 +100,10 @@ def settle(candidates: list[TimeFormat], columns: Iterable[pl.Series], place: st
             ]
         if len(candidates) == 1:
             return candidates[0]
-    flag = "--time-format, such as '%d/%m/%Y %H:%M'" if candidates[0].is_date else "--decimal"
+    flag = f"`time_format={candidates[0].detail!r}`" if candidates[0].is_date else "`decimal`"
     raise TmppError(
         f"{place}: times such as {example!r} could be {' or '.join(map(str, candidates))},"
-        f" and no row settles it; say which with {flag}"
+        f" and no row settles it; say which, as with {flag}"
     )
 
 
@@ -111,5 +116,5 @@ def _refuse_compact_dates(sample: pl.Series, place: str) -> None:
         if same_length and TimeFormat("pattern", pattern).reads(sample).all():
             raise TmppError(
                 f"{place}: times such as {first} could be dates or plain numbers; give"
-                f" --time-format {pattern} for dates, or --time-unit for numbers"
+                f" `time_format={pattern!r}` for dates, or `time_unit` for numbers"
             )

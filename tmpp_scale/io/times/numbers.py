@@ -11,6 +11,7 @@ MOST_DECIMALS = 18
 _GROUPED = (
     r"^[+-]?(\d+|[1-9]\d{{0,2}}([{group} '\u00a0\u202f]\d{{3}})+)?([{mark}]\d+)?([eE][+-]?\d+)?$"
 )
+_ROUNDED_BY_A_SPREADSHEET = r"^\d\.\d{1,5}E\+(09|1\d)$"
 
 
 @dataclass
@@ -22,7 +23,7 @@ class Times:
     digits: int = 0
     valid: np.ndarray | None = None
     zoned: np.ndarray | None = None
-    """For dates written as text: which of them had an offset from UTC."""
+    """For dates: which of them had an offset from UTC."""
 
     def all_valid(self) -> bool:
         return self.valid is None or bool(self.valid.all())
@@ -62,6 +63,13 @@ def validity(parsed: pl.Series) -> np.ndarray | None:
 def read_numbers(values: pl.Series, mark: str | None = None) -> Times:
     """Read integers, floats, decimals or text. With a decimal `mark`, digits may be grouped."""
     if values.dtype.is_float():
+        # Beyond this, neighbouring floats are more than one unit apart.
+        exact = 2 ** {"Float16": 11, "Float32": 24}.get(str(values.dtype), 53)
+        if len(rounded := values.filter(values.is_finite() & (values.abs() > exact))):
+            raise TmppError(
+                f"times as large as {rounded[0]} were rounded when they were saved as"
+                f" {values.dtype}; save them as integers or dates"
+            )
         if (values.eq(values.floor()) & (values.abs() < 2**53)).all():
             values = values.cast(pl.Int64)
         else:
@@ -70,7 +78,9 @@ def read_numbers(values: pl.Series, mark: str | None = None) -> Times:
     if values.dtype == pl.String:
         values = _ungroup(values, mark) if mark else values
         whole = values.cast(pl.Int64, strict=False)
-        values = values.str.strip_chars() if whole.has_nulls() else whole
+        if whole.has_nulls():
+            whole = values.str.strip_chars().str.replace(_ROUNDED_BY_A_SPREADSHEET, "")
+        values = whole
     if values.dtype.is_integer():
         whole = values.cast(pl.Int64, strict=False)
         return Times(whole.fill_null(0).to_numpy(writable=True), valid=validity(whole))
