@@ -130,5 +130,5 @@ def test_scratch_files_go_where_asked_and_are_removed(edges, tmp_path):
 
 
 def test_too_little_memory_says_what_is_needed():
-    with pytest.raises(ts.TmppError, match=r"100MB is too little.*needs --memory 450MB"):
+    with pytest.raises(ts.TmppError, match=r"100MB is too little.*needs `memory='450MB'`"):
         ts.count(TOY, 10, memory="100MB")

@@ -184,13 +184,13 @@ def test_each_delta_is_sampled_as_if_alone(stream):
 
 
 def test_windows_that_are_not_drawn_are_not_read(stream, tmp_path, monkeypatch):
-    from tmpp_scale.io.chunk_files import ChunkFiles
+    from tmpp_scale.io.zarr_array import ZarrArray
 
     prepared = ts.prepare(stream, tmp_path / "edges")
-    rows, read = [], ChunkFiles.__getitem__
+    rows, read = [], ZarrArray._read_quickly
     monkeypatch.setattr(
-        ChunkFiles,
-        "__getitem__",
+        ZarrArray,
+        "_read_quickly",
         lambda array, at: rows.append(at.stop - at.start) or read(array, at),
     )
     ts.count(prepared, 3600, sample=0.2)

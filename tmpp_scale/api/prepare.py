@@ -5,10 +5,9 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from tmpp_scale.counting.sampled.activity import take_survey
+from tmpp_scale.counting.sampled.activity import SURVEY_DIMS, take_survey
 from tmpp_scale.edges.copy import copy_array, write_labels
 from tmpp_scale.edges.input import EdgeInput
-from tmpp_scale.io.chunk_files import SURVEY_DIMS, ChunkFiles
 from tmpp_scale.options import Options, PathName, split_options
 from tmpp_scale.tables.stored import StoredResult
 
@@ -31,16 +30,15 @@ def prepare(edges: Any, output: PathName, **options: Unpack[Options]) -> Prepare
         store = job.new_store("edges", 0)
         write_labels(job, store, coded)
         copy_array(job, store, "marks", ("mark",), coded.marks, _MARK_CHUNK)
-        targets = (
-            ChunkFiles.create(store, "ends", {"edge": len(coded), "end": 2}, np.uint32),
-            ChunkFiles.create(store, "time", {"edge": len(coded)}, np.int64),
-        )
+        store.create("ends", {"edge": len(coded), "end": 2}, np.uint32, (1 << 15, 2), quick=True)
+        store.create("time", {"edge": len(coded)}, np.int64, (1 << 15,), quick=True)
+        targets = store["ends"], store["time"]
         survey = take_survey(job, coded, partial(_write_edges, targets))
         for name, dims in SURVEY_DIMS.items():
             store.put(name, dims, survey[name])
         return PreparedEdges(job.finish(store, coded.attrs()))
 
 
-def _write_edges(targets: tuple[ChunkFiles, ...], start: int, *arrays: np.ndarray) -> None:
+def _write_edges(targets: Any, start: int, *arrays: np.ndarray) -> None:
     for target, array in zip(targets, arrays, strict=True):
-        target.write(start, array)
+        target[start : start + len(array)] = array

@@ -19,9 +19,8 @@ from tmpp_scale.edges.time_order import order_runs
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io import ids
 from tmpp_scale.io.blocks import CutInsideQuotes
-from tmpp_scale.io.chunk_files import ChunkFiles
 from tmpp_scale.io.sources import Sources, as_paths, open_sources
-from tmpp_scale.io.stores import open_store, read_attrs, work_folder
+from tmpp_scale.io.stores import is_store, open_store
 from tmpp_scale.io.times.clock import Clock, Duration, check_unit, zone_of
 from tmpp_scale.io.times.dates import DATE_ORDERS
 from tmpp_scale.io.times.numbers import choose_decimals
@@ -166,9 +165,7 @@ def _store_path(edges: Any) -> Path | None:
     paths = as_paths(edges)
     if paths is None or len(paths) > 1 or not paths[0]:
         return None
-    path = Path(paths[0]).expanduser().resolve()
-    begun = not path.exists() and work_folder(path).exists()
-    return path if begun or read_attrs(path) else None
+    return Path(paths[0]).expanduser().resolve() if is_store(paths[0]) else None
 
 
 def _open_prepared(path: Path, options: ReadOptions) -> Edges:
@@ -180,7 +177,7 @@ def _open_prepared(path: Path, options: ReadOptions) -> Edges:
     if settled:
         flag = min(settled).replace("_", "-")
         raise TmppError(f"{path} is already read and prepared, so --{flag} cannot apply to it")
-    ends, time = ChunkFiles.of(store, "ends"), ChunkFiles.of(store, "time")
+    ends, time = store["ends"], store["time"]
     summary = store.attrs["input"] | {"prepared": str(path)}
     return Edges(ends, time, store["marks"], store["node"], clock, summary, survey=store)
 

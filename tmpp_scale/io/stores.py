@@ -1,111 +1,197 @@
-"""Results: named arrays with attributes, in a Zarr v3 folder or in memory."""
+"""Results: named arrays with attributes, in a Zarr v3 group or in memory."""
 
 import json
 import os
+import weakref
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
+import numpy.typing as npt
 import polars as pl
 
 from tmpp_scale import __version__
 from tmpp_scale.errors import TmppError
-from tmpp_scale.options import PathName
+from tmpp_scale.io.zarr_array import Region, ZarrArray
+from tmpp_scale.options import PathName, RunOptions
+from tmpp_scale.runtime.arrays import LazyArray
+from tmpp_scale.runtime.manifest import MANIFEST, Manifest, read_manifest, write_manifest
+from tmpp_scale.runtime.storage import PARTIAL, Folder, local_path
+from tmpp_scale.runtime.workspace import WORK_SUFFIX as WORK_SUFFIX
+from tmpp_scale.runtime.workspace import work_folder
+lazy from tmpp_scale.runtime.job import Job, start_job
 
 FORMAT_VERSION = 1
-WORK_SUFFIX = ".tmpp-work"
 TEXT = np.dtypes.StringDType()
+_BOOKKEEPING = ("files", "id", "pending")
+_CHUNKS_PER_TASK = 8
 
 
 class Store:
-    """A group of arrays that `xarray.open_zarr` can read. Without a path they are NumPy's.
+    """A group of arrays that `xarray.open_zarr` can read. Without storage they are NumPy's."""
 
-    Tasks that write at the same time must each write whole chunks of their own.
-    """
+    attrs: dict[str, Any]
+    _manifest: Manifest
 
-    def __init__(self, path: Path | None, attrs: Mapping[str, Any]) -> None:
-        self.path = path
-        self.attrs = dict(attrs)
+    def __init__(
+        self, storage: Folder | None, manifest: Manifest, stamp: str | None = None
+    ) -> None:
+        self.storage = storage
+        self.temporary = False
+        """Whether it lasts only as long as it is used."""
         self._arrays: dict[str, Any] = {}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Store, (self.path, self.attrs), {"_arrays": {} if self.path else self._arrays}
+        self._adopt(manifest, stamp)
 
     @classmethod
-    def new(cls, kind: str, path: Path | None) -> Store:
-        """Begin a store, or go on with one that was begun. It stays incomplete until `seal`."""
-        store = cls(path, {})
-        store._write_attrs(
-            {"tmpp_kind": kind, "format_version": FORMAT_VERSION, "written_by": __version__},
-            complete=False,
-        )
-        return store
+    def begin(cls, job: Job, kind: str, size: int) -> Store:
+        """Begin a job's result. Without an output it stays in memory, if `size` bytes fit."""
+        lasts = job.workspace.output is not None and job.interim_area is None
+        fits = not lasts and job.budget.held >= max(size, 1)
+        manifest = {"tmpp_kind": kind, "format_version": FORMAT_VERSION, "written_by": __version__}
+        return cls(None if fits else job.interim_area or job.workspace.draft, manifest)
 
-    def seal(self, attrs: Mapping[str, Any]) -> None:
-        """Record what the store holds, and that it is whole."""
-        files = {}
-        if self.path is not None:
-            for left_by_a_kill in list(self.path.rglob("*.partial")):
-                left_by_a_kill.unlink()
-            files = {item.name: _count_files(item) for item in self.path.iterdir() if item.is_dir()}
-        self._write_attrs(json.loads(json.dumps({**attrs, "files": files})), complete=True)
+    @property
+    def path(self) -> Path | None:
+        return None if self.storage is None else self.storage.path
+
+    @property
+    def version(self) -> str | None:
+        """Tells this result from any other that was or will be stored in its place."""
+        return self._manifest.get("id", self._stamp)
 
     def create(
-        self, name: str, dims: Mapping[str, int], dtype: Any, chunks: Sequence[int] | None = None
-    ) -> Any:
-        """Add an array of zeros with the given named sizes, or open it when resuming."""
-        shape = tuple(dims.values())
-        if self.path is None:
-            self._arrays[name] = np.zeros(shape, dtype)
-        elif name not in self:
-            import zarr
-            from zarr.codecs import ZstdCodec
-
-            self._arrays[name] = zarr.create_array(
-                self.path / name,
-                shape=shape,
-                dtype=dtype,
-                chunks=tuple(
-                    max(1, min(pair)) for pair in zip(chunks or shape, shape, strict=True)
-                ),
-                dimension_names=tuple(dims),
-                compressors=ZstdCodec(level=1, checksum=True),
-                # Every chunk is written, so that a lost one cannot pass for zeros.
-                config={"write_empty_chunks": True},
-            )
-        return self[name]
+        self,
+        name: str,
+        dims: Mapping[str, int],
+        dtype: npt.DTypeLike,
+        chunks: Sequence[int] | None = None,
+        quick: bool = False,
+    ) -> None:
+        """Add an array with the given named sizes. All of it must then be written."""
+        if self.storage is None:
+            self._arrays[name] = np.zeros(tuple(dims.values()), dtype)
+        else:
+            ZarrArray.create(self.storage / name, dims, dtype, chunks or [*dims.values()], quick)
+            self._arrays[name] = ZarrArray(self.storage / name)
 
     def put(self, name: str, dims: Sequence[str], values: np.ndarray) -> None:
         """Add a small array in one step."""
-        self.create(name, dict(zip(dims, values.shape, strict=True)), values.dtype)[...] = values
+        self.create(name, dict(zip(dims, values.shape, strict=True)), values.dtype)
+        self[name][...] = values
 
-    def labels(self, name: str, rows: Any = slice(None)) -> pl.Series:
+    def copy(self, job: Job, name: str, dims: Sequence[str], array: LazyArray, chunk: int) -> None:
+        """Add an array that may be larger than memory."""
+        sizes = dict(zip(dims, array.shape, strict=True))
+        self.create(name, sizes, array.dtype, (chunk, *array.shape[1:]))
+        size = chunk * (_CHUNKS_PER_TASK if np.issubdtype(array.dtype, np.integer) else 1)
+        task = partial(_copy_rows, array, self[name], size)
+        job.stage(f"Writing {name}", task, range(0, array.shape[0], size))
+
+    def finish(self, job: Job, attrs: Mapping[str, object]) -> Store:
+        """Record what the store holds, and publish it at the job's output."""
+        manifest = json.loads(json.dumps({**self.attrs, **attrs, "complete": True}))
+        workspace, stamp = job.workspace, None
+        if job.interim_area is not None:
+            self._adopt(manifest, None)
+            return self
+        if (draft := self.storage) is not None:
+            draft.delete([key for key in draft.list() if key.endswith(PARTIAL)])
+            files = {name: array.check_complete() for name, array in self._arrays.items()}
+            manifest |= {"files": files, "id": uuid4().hex}
+            write_manifest(draft, manifest)
+            if workspace.output is not None:
+                workspace.publish(workspace.output, manifest, list(files))
+            self.storage, self._arrays = workspace.output or draft, {}
+            stamp = self.storage.stamp(MANIFEST)
+        self._adopt(manifest, stamp)
+        self.temporary = workspace.output is None
+        if self.temporary and draft is not None:
+            # A result too large for memory lives in the work folder for as long as it is used.
+            job.keeps_workspace = True
+            workspace.scratch.remove()
+            weakref.finalize(self, workspace.close, False)
+        return self
+
+    def verify(self, options: RunOptions) -> None:
+        """Read every chunk, and refuse the store if one is damaged."""
+        arrays = {name: self._open(name) for name in self._manifest.get("files", ())}
+        chunks = [(name, at) for name, array in arrays.items() for at in array.chunk_places()]
+        batches = [
+            chunks[at : at + _CHUNKS_PER_TASK] for at in range(0, len(chunks), _CHUNKS_PER_TASK)
+        ]
+        with start_job(None, options) as job:
+            job.stage("Checking", partial(_check_chunks, arrays), batches)
+
+    def labels(self, name: str, rows: Region = slice(None)) -> pl.Series:
         """Read a one-dimensional array of integers or text."""
         return labels_from_numpy(self[name][rows]).alias(name)
 
     def __contains__(self, name: str) -> bool:
-        return name in self._arrays or bool(self.path and (self.path / name / "zarr.json").exists())
+        return name in self._arrays or name in self._manifest.get("files", ())
 
     def __getitem__(self, name: str) -> Any:
-        if name not in self._arrays and self.path is not None:
-            import zarr
+        """A NumPy array, or one that reads like it."""
+        return self._open(name) if self._stamp is None else PublishedArray(self, name)
 
-            self._arrays[name] = zarr.open_array(self.path / name, mode="r+").with_config(
-                {"write_empty_chunks": True}
-            )
-        return self._arrays[name]
+    def read(self, name: str, region: Region) -> np.ndarray:
+        """Never mix the arrays of two results, though another run may replace this one."""
+        while True:
+            stamp = self._stamp
+            try:
+                values = self._open(name)[region]
+            except TmppError:
+                if self._is_still(stamp):
+                    raise
+            else:
+                if self._is_still(stamp):
+                    return values
 
-    def moved_to(self, path: Path) -> None:
-        """Follow the folder to its new name."""
-        self.path, self._arrays = path, {}
+    def _is_still(self, stamp: str | None) -> bool:
+        """Say whether the manifest is unchanged. If it has changed, it must be of this result."""
+        assert self.storage is not None
+        if (now := self.storage.stamp(MANIFEST)) == stamp:
+            return True
+        manifest = read_manifest(self.storage) or {}
+        if (manifest | {"pending": None}) != (self._manifest | {"pending": None}):
+            raise TmppError(f"{self.storage} was replaced or removed since it was opened")
+        self._manifest, self._stamp, self._arrays = manifest, now, {}
+        return False
 
-    def _write_attrs(self, attrs: Mapping[str, Any], complete: bool) -> None:
-        self.attrs |= {**attrs, "complete": complete}
-        if self.path is not None:
-            import zarr
+    def _open(self, name: str) -> Any:
+        if (array := self._arrays.get(name)) is None:
+            assert self.storage is not None
+            place, pending = self.storage, self._manifest.get("pending")
+            if pending and name in pending["arrays"]:
+                place = work_folder(self.storage) / pending["draft"]
+            array = self._arrays[name] = ZarrArray(place / name)
+        return array
 
-            zarr.open_group(self.path, mode="a", zarr_format=3).attrs.put(self.attrs)
+    def _adopt(self, manifest: Manifest, stamp: str | None) -> None:
+        self._manifest, self._stamp = manifest, stamp
+        self.attrs = {key: value for key, value in manifest.items() if key not in _BOOKKEEPING}
+
+
+@dataclass(frozen=True)
+class PublishedArray:
+    """An array of a finished store on disk."""
+
+    store: Store
+    name: str
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.store._open(self.name).shape
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.store._open(self.name).dtype
+
+    def __getitem__(self, region: Region) -> np.ndarray:
+        return self.store.read(self.name, region)
 
 
 def labels_to_numpy(labels: pl.Series) -> np.ndarray:
@@ -119,43 +205,65 @@ def labels_from_numpy(values: np.ndarray) -> pl.Series:
     return pl.Series("node", values.tolist(), pl.String)
 
 
-def read_attrs(path: Path) -> dict[str, Any] | None:
-    """Return the attributes of a store of ours, or None if `path` is anything else."""
-    try:
-        attrs = json.loads((path / "zarr.json").read_bytes())["attributes"]
-        return attrs if "tmpp_kind" in attrs else None
-    except OSError, ValueError, KeyError, TypeError:
-        return None
+def read_attrs(path: Path) -> Manifest | None:
+    return read_manifest(Folder(path))
+
+
+def is_store(location: PathName) -> bool:
+    """Whether a store is there, was begun there, or is meant by the name."""
+    storage = Folder(local_path(location).resolve())
+    if storage.path.suffix == ".zarr" or storage.stamp(MANIFEST):
+        return True
+    return not storage.path.exists() and work_folder(storage).path.exists()
+
+
+def find_store(source: object, kind: str | None = None) -> Store | None:
+    """Open the store that a result or a path stands for. Return None for any other input."""
+    if isinstance(source, list | tuple) and len(source) == 1:
+        source = source[0]
+    if isinstance(store := getattr(source, "store", None), Store):
+        return _of_kind(store, kind, store.storage or "this result")
+    if isinstance(source, str | os.PathLike) and source and is_store(source):
+        return open_store(source, kind)
+    return None
 
 
 def open_store(location: PathName, kind: str | None = None) -> Store:
     """Open a complete store, of the given kind if one is named."""
-    path = Path(location).expanduser().resolve()
-    attrs = read_attrs(path)
-    begun = attrs is None and not path.exists() and work_folder(path).exists()
-    if begun or (attrs is not None and not attrs.get("complete")):
+    storage = Folder(local_path(location).resolve())
+    stamp, manifest = storage.stamp(MANIFEST), read_manifest(storage)
+    begun = stamp is None and work_folder(storage).path.exists()
+    if begun or (manifest is not None and not manifest.get("complete")):
         raise TmppError(f"{location} is incomplete; repeat the command that began it to finish it")
-    if attrs is None:
+    if not storage.path.exists():
+        raise TmppError(f"{location} does not exist")
+    if manifest is None:
+        problem = "is missing" if stamp is None else "is damaged, or of another program"
+        raise TmppError(f"{location} is not a tmpp store: {storage}/{MANIFEST} {problem}")
+    if manifest["format_version"] > FORMAT_VERSION:
         raise TmppError(
-            f"{location} {'is not a tmpp store' if path.exists() else 'does not exist'}"
+            f"{location} was written by tmpp-scale {manifest['written_by']}; upgrade to it"
         )
-    if attrs["format_version"] > FORMAT_VERSION:
-        raise TmppError(
-            f"{location} was written by tmpp-scale {attrs['written_by']}; upgrade to it"
-        )
-    if kind not in (None, attrs["tmpp_kind"]):
-        raise TmppError(f"{location} holds {attrs['tmpp_kind']}, and {kind} are needed here")
-    # Zarr reads a missing chunk as zeros, so a copy that was cut short must be caught here.
-    for name, files in attrs["files"].items():
-        if _count_files(path / name) < files:
-            raise TmppError(f"{location} is damaged: files of its array {name!r} are missing")
-    return Store(path, attrs)
+    store = _of_kind(Store(storage, manifest, stamp), kind, location)
+    try:
+        for name in manifest["files"]:
+            store._open(name).check_complete()
+    except TmppError:
+        if storage.stamp(MANIFEST) == stamp:
+            raise
+    return store if storage.stamp(MANIFEST) == stamp else open_store(location, kind)
 
 
-def work_folder(output: Path) -> Path:
-    """Where a result is built, until it is whole."""
-    return output.with_name(output.name + WORK_SUFFIX)
+def _of_kind(store: Store, kind: str | None, name: object) -> Store:
+    if kind not in (None, store.attrs["tmpp_kind"]):
+        raise TmppError(f"{name} holds {store.attrs['tmpp_kind']}, and {kind} are needed here")
+    return store
 
 
-def _count_files(array: Path) -> int:
-    return sum(len(files) for _, _, files in os.walk(array))
+def _copy_rows(source: LazyArray, target: Any, size: int, start: int) -> None:
+    target[start : start + size] = source[start : start + size]
+
+
+def _check_chunks(arrays: dict[str, ZarrArray], chunks: list[tuple[str, tuple[int, ...]]]) -> None:
+    for name, place in chunks:
+        arrays[name].check_chunk(place)

@@ -1,4 +1,4 @@
-"""The memory budget, and how it is shared between the process, its tasks and the shelf."""
+"""The memory budget, and how it is shared between the process, its tasks and scratch arrays."""
 
 from dataclasses import dataclass, replace
 from math import ceil
@@ -20,16 +20,16 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 @dataclass(frozen=True)
 class Budget:
-    """Bytes for one process that runs `threads` tasks at once and keeps `shelf` in memory."""
+    """Bytes for one process that runs `threads` tasks at once and keeps `held` of scratch."""
 
     total: int
     threads: int
-    shelf: int = 0
+    held: int = 0
 
     @property
     def task(self) -> int:
         """What each running task may use."""
-        return (self.total - PROCESS_MEMORY - self.shelf) // self.threads
+        return (self.total - PROCESS_MEMORY - self.held) // self.threads
 
     def holding(self, size: int) -> Budget:
         """What is left once each task holds `size` bytes."""
@@ -37,20 +37,20 @@ class Budget:
 
     def too_small(self, task_needs: float, reason: str) -> TmppError:
         """Build the error for a task that cannot be made to fit."""
-        needed = PROCESS_MEMORY + (self.threads * task_needs) * (1.5 if self.shelf else 1)
-        alone = " or fewer --workers" if self.threads > 1 else ""
-        return TmppError(f"{reason}: that needs --memory {format_size(needed)}{alone}")
+        needed = PROCESS_MEMORY + (self.threads * task_needs) * (1.5 if self.held else 1)
+        alone = " or fewer `workers`" if self.threads > 1 else ""
+        return TmppError(f"{reason}: that needs `memory='{format_size(needed)}'`{alone}")
 
 
 def local_budget(memory: str | int | None, workers: int | None, scratch_bytes: int) -> Budget:
     """Share out one machine. Scratch data stays in memory if a third of the budget holds it."""
     total = parse_size(memory) if memory is not None else max(machine_memory() // 2, 512 * MB)
     if workers is not None and workers < 1:
-        raise TmppError(f"--workers must be at least 1, not {workers}")
+        raise TmppError(f"`workers` must be at least 1, not {workers}")
     free = total - PROCESS_MEMORY
-    shelf = free // 3 if scratch_bytes <= free // 3 else 0
-    threads = min(workers or CPU_COUNT, (free - shelf) // SMALLEST_TASK)
-    return check_budget(Budget(total, threads, shelf) if threads > 0 else Budget(total, 1))
+    held = free // 3 if scratch_bytes <= free // 3 else 0
+    threads = min(workers or CPU_COUNT, (free - held) // SMALLEST_TASK)
+    return check_budget(Budget(total, threads, held) if threads > 0 else Budget(total, 1))
 
 
 def check_budget(budget: Budget) -> Budget:
@@ -72,9 +72,9 @@ def parse_size(size: str | int) -> int:
     try:
         return parse_bytes(size)
     except ValueError, OverflowError:
-        raise TmppError(f"--memory {size!r} is not a size; write it like 2GB or 800MB") from None
+        raise TmppError(f"`memory` {size!r} is not a size; write it like 2GB or 800MB") from None
 
 
 def format_size(size: float) -> str:
-    """Round up, so that the size shown can be given as --memory."""
+    """Round up, so that the size shown can be given as the budget."""
     return f"{ceil(size / MB / 100) / 10:g}GB" if size >= 1000 * MB else f"{ceil(size / MB)}MB"

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import dask.threaded
+lazy from distributed import Client, KilledWorker, as_completed
 
 from tmpp_scale.errors import TmppError
 from tmpp_scale.options import RunOptions
@@ -19,7 +20,7 @@ Finished = Callable[[int, Any], None]
 """Called with an item's number and its result, as each task ends."""
 
 
-class Scheduler(Protocol):
+class Executor(Protocol):
     budget: Budget
     workers: int
     remote: bool
@@ -30,8 +31,8 @@ class Scheduler(Protocol):
 
 
 @contextmanager
-def connect(options: RunOptions, scratch_bytes: int) -> Iterator[Scheduler]:
-    """Yield the scheduler that the options ask for."""
+def connect(options: RunOptions, scratch_bytes: int) -> Iterator[Executor]:
+    """Yield the executor that the options ask for."""
     memory, address = options.get("memory"), options.get("scheduler")
     if options.get("client") is not None:
         yield Cluster(options["client"], memory)
@@ -87,7 +88,7 @@ class Cluster:
 
     remote = True
 
-    def __init__(self, client: Any, memory: str | int | None) -> None:
+    def __init__(self, client: Client, memory: str | int | None) -> None:
         self._client = client
         try:
             client.wait_for_workers(1, timeout=_WORKER_WAIT)
@@ -103,8 +104,6 @@ class Cluster:
         self.workers = sum(threads)
 
     def run(self, label: str, task: Task, items: Sequence[Any], finished: Finished) -> None:
-        from distributed import KilledWorker, as_completed
-
         # The task goes to each worker once, and not with every item. Binding keeps Dask from
         # searching either for keys and collections.
         shared = self._client.submit(operator.call, partial(_same, task), pure=False)
@@ -124,7 +123,7 @@ class Cluster:
                 future.release()
         except KilledWorker:
             raise OSError(
-                "workers keep dying, probably for lack of memory; lower --memory"
+                "workers keep dying, probably for lack of memory; lower `memory`"
             ) from None
         finally:
             self._client.cancel([future for future in futures if future.key in waiting])
@@ -133,7 +132,7 @@ class Cluster:
         seen = self._client.run(Path.exists, path)
         if blind := [worker for worker, exists in seen.items() if not exists]:
             raise TmppError(
-                f"worker {blind[0]} cannot see {path}; the input, the output and --scratch"
+                f"worker {blind[0]} cannot see {path}; the input, the output and `scratch`"
                 " must be on storage that all workers share"
             )
 
@@ -149,14 +148,14 @@ def _apply(bound_item: Callable[[], Any], task: Task) -> Any:
     return task(bound_item())
 
 
-def _open_client(address: str) -> Any:
+def _open_client(address: str) -> Client:
     try:
-        from distributed import Client
+        client_class = Client
     except ImportError:
         raise TmppError(
-            "--scheduler needs Dask's cluster package: pip install distributed"
+            "`scheduler` needs Dask's cluster package: pip install distributed"
         ) from None
     try:
-        return Client(address, timeout=10, set_as_default=False)
+        return client_class(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise TmppError(f"no Dask scheduler answers at {address}: {error}") from None

@@ -2,8 +2,10 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, cast
 
 import numba
@@ -25,7 +27,9 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     # Numba checks only the function's own file, but names its cache after the function.
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename))
     dispatcher = _njit(**_OPTIONS)(function)
-    dispatcher._cache = _QuickCache(function)
+    # With no folder that can be written, a kernel is compiled in each process.
+    with suppress(RuntimeError):
+        dispatcher._cache = _QuickCache(function)
     return cast(Function, dispatcher)
 
 
@@ -50,12 +54,22 @@ def _digest(source: Path) -> str:
 
 
 class _QuickCache(caching.FunctionCache):
-    """Load compiled code without first loading the compiler, which takes a quarter of a second."""
+    """Load compiled code without first loading the compiler, which takes a quarter of a second.
+
+    This is the one use of Numba's private parts. A cache that fails only costs a compile.
+    """
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
+        with suppress(OSError, EOFError, UnpicklingError):
             return self._load_overload(sig, target_context)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):
+            try:
+                super().save_overload(sig, data)
+            except EOFError, UnpicklingError:
+                self.flush()
 
 
 class _CompileNotice(event.Listener):

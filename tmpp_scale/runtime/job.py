@@ -1,157 +1,195 @@
-"""One run: stages of independent tasks that pass arrays through a shelf and fill a store."""
+"""One run: stages of independent tasks, which pass arrays through scratch space."""
 
-import errno
-import json
-import os
-import shutil
 import sys
 import threading
-import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
+from functools import partial
 from importlib import import_module
 from typing import Any
 from uuid import uuid4
 
+import numpy as np
+
 from tmpp_scale import __version__
 from tmpp_scale.errors import TmppError
-from tmpp_scale.io.stores import Store
 from tmpp_scale.options import PathName, RunOptions
-from tmpp_scale.runtime.executors import Scheduler, connect
-from tmpp_scale.runtime.files import replacing
+from tmpp_scale.runtime.arrays import Concatenated, LazyArray
+from tmpp_scale.runtime.executors import Executor, connect
+from tmpp_scale.runtime.files import is_full_disk
+from tmpp_scale.runtime.journal import Journal
 from tmpp_scale.runtime.progress import progress_bar
+from tmpp_scale.runtime.scratch import Scratch, ScratchArray
 from tmpp_scale.runtime.shelf import Shelf
+from tmpp_scale.runtime.signals import Terminated, unwinding_on_signals
+from tmpp_scale.runtime.storage import Folder, noting_writes
 from tmpp_scale.runtime.workspace import Workspace
 
 
 class Job:
     """Runs stages within a budget. Get one from `start_job`.
 
-    A task is a picklable function of one item. It may be run twice, so it overwrites what it
-    writes. It returns something small; arrays go to the shelf or the store.
+    A task is a picklable function of one item, and may be run twice. It returns something small:
+    numbers, short arrays, handles to what it put in `scratch`, and dataclasses or tuples of those.
     """
 
-    def __init__(self, scheduler: Scheduler, workspace: Workspace, resumable: bool) -> None:
-        self.scheduler = scheduler
-        self.budget = scheduler.budget
-        self.workers = scheduler.workers
-        self.shelf = Shelf(workspace.scratch / "shelf", self.budget.shelf)
-        self._workspace = workspace
-        self._journal = workspace.scratch / "done" if resumable else None
+    def __init__(self, executor: Executor, workspace: Workspace, resumable: bool) -> None:
+        self.executor, self.workspace = executor, workspace
+        self.budget, self.workers = executor.budget, executor.workers
+        self.scratch = Scratch(workspace.scratch, self.budget.held)
+        self.keeps_workspace = False
+        self.interim_area: Folder | None = None
         self._stages = 0
-        self.keeps_folder = False
+        self._journal = None
+        if resumable:
+            areas = workspace.scratch, workspace.draft
+            self._journal = Journal(workspace.journal, self.scratch, areas)
+        self.shelf = Shelf(workspace.scratch, self.budget.held, self._journal)
 
-    def map[Item, Result](
+    def stage[Item, Result](
         self, label: str, task: Callable[[Item], Result], items: Iterable[Item]
     ) -> list[Result]:
-        """Run `task` on each item, and return the results in order."""
-        items = list(items)
-        results: list[Any] = [None] * len(items)
-        self._run(label, task, items, results.__setitem__)
-        return results
+        """Run `task` on each item, and return the results in order.
 
-    def stage[Item](
-        self, label: str, task: Callable[[Item], Any], items: Iterable[Item]
-    ) -> list[Any]:
-        """Like `map`, but a repeat of a killed run skips the tasks that had finished.
-
-        Results come back as JSON gives them, so tuples become lists. The stages and their items
+        A repeat of a killed run skips the tasks that had finished. So the stages and their items
         may depend on the recipe, on `budget` and on earlier results, but not on `workers`.
         """
-        items = list(items)
+        items, journal = list(items), self._journal
         self._stages += 1
-        folder = self._journal and self._journal / f"{self._stages} {label}"
-        done: dict[int, str] = {}
-        if folder:
-            folder.mkdir(parents=True, exist_ok=True)
-            done = {int(path.name): path.read_text() for path in folder.glob("[0-9]*")}
-        todo = [number for number in range(len(items)) if number not in done]
+        names = [(self._stages, label, number) for number in range(len(items))]
+        done = journal.results if journal else {}
+        todo = [name for name in names if name not in done]
 
-        def record(index: int, result: Any) -> None:
-            done[todo[index]] = json.dumps(result)
-            if folder:
-                with replacing(folder / str(todo[index])) as draft:
-                    draft.write_text(done[todo[index]])
+        def record(index: int, outcome: tuple[Result, dict[str, int]]) -> None:
+            done[todo[index]], written = outcome
+            if journal:
+                journal.record(todo[index], done[todo[index]], written)
 
-        self._run(label, task, [items[number] for number in todo], record)
-        return [json.loads(done[number]) for number in range(len(items))]
+        try:
+            self._run(label, partial(_noting, task), [items[name[-1]] for name in todo], record)
+        finally:
+            if journal:
+                journal.save()
+        return [done.pop(name) for name in names]
 
-    def new_store(self, kind: str, size: int) -> Store:
-        """Begin the result. Without an output it stays in memory, if `size` bytes fit there."""
-        fits = self._workspace.output is None and size <= self.budget.shelf and self.budget.shelf
-        return Store.new(kind, None if fits else self._workspace.draft)
+    map = stage
 
-    def finish(self, store: Store, attrs: Mapping[str, Any]) -> Store:
-        """Mark the store complete, and move it to the output."""
-        store.seal(attrs)
-        if (output := self._workspace.output) is not None:
-            self._workspace.publish(output)
-            store.moved_to(output)
-        elif store.path is not None:
-            # A result too large for memory lives in the scratch folder for as long as it is used.
-            self.keeps_folder = True
-            shutil.rmtree(self._workspace.scratch, ignore_errors=True)
-            weakref.finalize(store, shutil.rmtree, self._workspace.roots[0], ignore_errors=True)
-        return store
+    def release(self, *handles: object) -> None:
+        """Delete the scratch arrays that are in these handles, or in lists or records of them.
 
-    def _run(self, label: str, task: Any, items: list, record: Callable[[int, Any], None]) -> None:
+        Only tasks may have read them, since a resumed run goes through all else again.
+        """
+        keys = {array.key for array in _scratch_arrays(handles)}
+        if self._journal:
+            self._journal.release(keys)
+        self.scratch.delete(keys)
+
+    @contextmanager
+    def interim(self) -> Iterator[None]:
+        """A store that is made within this is a step on the way, and goes with the scratch."""
+        outer, self.interim_area = (
+            self.interim_area,
+            self.workspace.scratch / f"store-{self._stages}",
+        )
+        try:
+            yield
+        finally:
+            self.interim_area = outer
+
+    @property
+    def scheduler(self) -> Executor:
+        return self.executor
+
+    def new_store(self, kind: str, size: int) -> Any:
+        from tmpp_scale.io.stores import Store
+
+        return Store.begin(self, kind, size)
+
+    def finish(self, store: Any, attrs: Any) -> Any:
+        return store.finish(self, attrs)
+
+    def share(self, array: LazyArray) -> LazyArray:
+        """Move an array of numbers that is in memory, so that it need not travel with tasks."""
+        travels = isinstance(array, np.ndarray) and array.dtype.kind in "biuf"
+        return self.scratch.put(array[:]) if travels and self.executor.remote else array
+
+    def _run(
+        self, label: str, task: Callable, items: Sequence, record: Callable[[int, Any], None]
+    ) -> None:
         if not items:
             return
         with progress_bar(label, len(items)) as advance:
 
-            def finished(number: int, result: Any) -> None:
-                record(number, result)
+            def finished(number: int, outcome: object) -> None:
+                record(number, outcome)
                 advance()
 
             try:
-                self.scheduler.run(label, task, items, finished)
-            except KeyboardInterrupt:
-                self.shelf.close()
+                self.executor.run(label, task, items, finished)
+            except KeyboardInterrupt, Terminated:
+                self.scratch.close()
                 raise
 
 
 @contextmanager
 def start_job(
-    output: PathName | None, options: RunOptions, *, recipe: Any = None, scratch_bytes: int = 0
+    output: PathName | None, options: RunOptions, *, recipe: object = None, scratch_bytes: int = 0
 ) -> Iterator[Job]:
     """Run a job that may write a store to `output`, and clean up after it.
 
     `recipe` is JSON that names the input and every setting; without one, a killed job starts
-    afresh. `scratch_bytes` estimates what will be shelved: small jobs keep it in memory.
+    afresh. `scratch_bytes` estimates the scratch arrays: small jobs keep them in memory.
     """
-    with connect(options, scratch_bytes) as scheduler:
-        resumable = recipe is not None and output is not None and not scheduler.budget.shelf
-        identity = [__version__, recipe, scheduler.budget.task] if resumable else uuid4().hex
-        workspace = Workspace(output, options.get("scratch"), identity, options.get("force", False))
+    with unwinding_on_signals(), connect(options, scratch_bytes) as executor:
+        resumable = recipe is not None and output is not None and not executor.budget.held
+        identity = [__version__, recipe, executor.budget.task] if resumable else uuid4().hex
+        workspace = Workspace(output, options.get("scratch"), identity, bool(options.get("force")))
         keep = False
         if output is not None and "zarr" not in sys.modules:
             # Loading it takes a tenth of a second, which can pass while the kernels run.
             threading.Thread(target=import_module, args=["zarr"]).start()
         try:
-            for folder in {workspace.draft.parent, workspace.scratch.parent}:
-                scheduler.check_shared(folder)
-            if not (workspace.scratch / "done").exists():
-                workspace.forget_progress()
-            job = Job(scheduler, workspace, resumable)
+            for root in workspace.roots:
+                executor.check_shared(root.path)
+            job = Job(executor, workspace, resumable)
             yield job
-            keep = job.keeps_folder
+            keep = job.keeps_workspace
         except TmppError:
             raise
         except BaseException as error:
+            places = [str(root) for root in workspace.roots]
+            if isinstance(error, FileNotFoundError) and any(at in str(error) for at in places):
+                raise TmppError(f"a work file was lost ({error}); repeat the command") from None
             keep = resumable
-            if isinstance(error, OSError) and _is_full_disk(error):
+            if is_full_disk(error):
                 kept = "; finished work is kept there" if keep else ""
                 raise TmppError(
-                    f"the disk is full at {' or '.join(map(str, workspace.roots))}{kept}."
-                    " Free some space or choose another --scratch, and repeat the command"
+                    f"the disk is full at {' or '.join(places)}{kept}."
+                    " Free some space or choose another `scratch`, and repeat the command"
                 ) from None
             raise
         finally:
-            workspace.close(keep)
+            if not (keep and output is None):
+                workspace.close(keep)
 
 
-def _is_full_disk(error: OSError) -> bool:
-    # Polars reports the system's message without its number.
-    return any(
-        os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-    )
+def _noting[Item, Result](
+    task: Callable[[Item], Result], item: Item
+) -> tuple[Result, dict[str, int]]:
+    with noting_writes() as written:
+        return task(item), written
+
+
+def _scratch_arrays(handle: object) -> Iterator[ScratchArray]:
+    inside: Iterable[object] = ()
+    if isinstance(handle, ScratchArray):
+        yield handle
+    elif isinstance(handle, list | tuple):
+        inside = handle
+    elif isinstance(handle, Concatenated):
+        inside = handle.parts
+    elif is_dataclass(handle):
+        inside = (getattr(handle, field.name) for field in fields(handle))
+    for each in inside:
+        yield from _scratch_arrays(each)

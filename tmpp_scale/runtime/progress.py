@@ -4,6 +4,9 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+lazy from rich.console import Console
+lazy from rich.progress import Progress, TimeElapsedColumn
+
 
 def notify(message: str) -> None:
     """Tell someone who is watching why they wait."""
@@ -17,9 +20,6 @@ def progress_bar(label: str, steps: int) -> Iterator[Callable[[], None]]:
     if not sys.stderr.isatty():
         yield lambda: None
         return
-
-    from rich.console import Console
-    from rich.progress import Progress, TimeElapsedColumn
 
     columns = (*Progress.get_default_columns(), TimeElapsedColumn())
     with Progress(

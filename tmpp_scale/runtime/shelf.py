@@ -1,5 +1,6 @@
 """Scratch space in which tasks leave arrays for later tasks."""
 
+import io
 import threading
 from collections.abc import Iterable, Sequence
 from concurrent.futures import CancelledError
@@ -8,8 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from tmpp_scale.runtime.files import replacing
-
 
 class Shelf:
     """Named arrays: in memory up to `allowance` bytes, and as files in `folder` beyond that.
@@ -17,8 +16,8 @@ class Shelf:
     Putting a name again replaces it whole, so a task can be run twice.
     """
 
-    def __init__(self, folder: Path, allowance: int) -> None:
-        self._folder = folder
+    def __init__(self, storage: Any, allowance: int, journal: Any = None) -> None:
+        self._storage, self._folder, self._journal = storage, storage.path, journal
         self._room = allowance
         self._held: dict[str, np.ndarray] = {}
         self._lock = threading.Lock()
@@ -26,7 +25,7 @@ class Shelf:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Jobs on a cluster have no allowance, so the folder is all there is to send.
-        return Shelf, (self._folder, 0)
+        return Shelf, (self._storage, 0)
 
     def put(self, name: str, array: np.ndarray) -> None:
         """Keep `array`, which the caller must not change afterwards."""
@@ -38,13 +37,12 @@ class Shelf:
                 self._room -= array.nbytes
                 self._held[name] = array if array.base is None else array.copy()
                 return
-        self._folder.mkdir(parents=True, exist_ok=True)
-        with replacing(self._path(name)) as draft, draft.open("wb") as file:
+        with io.BytesIO() as file:
             # np.save would hide a full disk behind an error without a number.
             np.lib.format.write_array_header_1_0(
                 file, np.lib.format.header_data_from_array_1_0(np.require(array, None, "C"))
             )
-            file.write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+            self._storage.put(f"{name}.npy", file.getvalue(), np.ravel(array).view(np.uint8).data)
 
     def get(self, name: str) -> np.ndarray:
         """Return an array that must not be changed. Only the parts that are used are read."""
@@ -71,8 +69,10 @@ class Shelf:
         with self._lock:
             for name in [name for name in self._held if name.startswith(prefix)]:
                 self._release(name)
-        for path in self._folder.glob(f"{prefix}*"):
-            path.unlink()
+        keys = {path.name for path in self._folder.glob(f"{prefix}*")}
+        if self._journal:
+            self._journal.release(keys)
+        self._storage.delete(keys)
 
     def close(self) -> None:
         """Make tasks that outlive an interrupt end at their next `put`."""

@@ -17,6 +17,12 @@ Survey = Mapping[str, Any]
 Visitor = Callable[[int, np.ndarray, np.ndarray], None]
 """Takes the position, ends and times of each stretch that is read, to save reading it again."""
 
+SURVEY_DIMS = {
+    "activity": ("scale", "block"),
+    "scale": ("scale",),
+    "block_start": ("block",),
+    "block_time": ("block",),
+}
 _EDGES_PER_TASK = 1 << 20
 _SMALLEST_BLOCK_BITS, _LARGEST_BLOCK_BITS, _USUAL_BLOCKS_BITS = 3, 14, 16
 _SLOTS = 1 << 15
