@@ -43,10 +43,10 @@ def test_cuts_and_workers_change_nothing(tiny_pieces, edges, delta, ties, worker
 @pytest.mark.parametrize("costs", [(4_000_000, 0), (1, 36_000_000)], ids=["edges", "nodes"])
 @pytest.mark.parametrize("hub", [False, True])
 def test_crowded_windows_change_nothing(tiny_pieces, monkeypatch, hub, costs, delta, ties):
-    from tmpp_scale.counting import colours, plan
+    from tmpp_scale.counting.three_edge import colours, memory
 
-    monkeypatch.setattr(plan, "_MEMORY_PER_EDGE", costs[0])
-    monkeypatch.setattr(plan, "_MEMORY_PER_NODE", costs[1])
+    monkeypatch.setattr(memory, "_MEMORY_PER_EDGE", costs[0])
+    monkeypatch.setattr(memory, "_MEMORY_PER_NODE", costs[1])
     monkeypatch.setattr(colours, "_NODE_SAMPLE_STEP", 1)
     used = []
     colour_sets = colours.colour_sets
@@ -182,5 +182,5 @@ def test_counts_past_int64_are_refused(tmp_path):
 
 
 def test_a_pair_that_cannot_fit_says_what_is_needed():
-    with pytest.raises(ts.TmppError, match=r"needs --memory \d"):
+    with pytest.raises(ts.TmppError, match=r"needs `memory='\d"):
         ts.count(one_pair(2_000_000), 10**7, memory="500MB")

@@ -169,8 +169,8 @@ def test_windows_that_are_split_by_colours_give_the_same(monkeypatch):
     edges = random_edges(0, edges=1500, nodes=30, span=1500)
     monkeypatch.setattr(design, "FEWEST_DRAWS", 4)
     whole = ts.count(edges, 30, sample=0.3)
-    monkeypatch.setattr("tmpp_scale.counting.plan._MEMORY_PER_EDGE", 3_000_000)
-    monkeypatch.setattr("tmpp_scale.counting.colours._NODE_SAMPLE_STEP", 1)
+    monkeypatch.setattr("tmpp_scale.counting.three_edge.memory._MEMORY_PER_EDGE", 3_000_000)
+    monkeypatch.setattr("tmpp_scale.counting.three_edge.colours._NODE_SAMPLE_STEP", 1)
     split = ts.count(edges, 30, sample=0.3, memory="750MB", workers=1)
     assert split.to_polars().equals(whole.to_polars())
     assert split.errors().to_polars().equals(whole.errors().to_polars())
@@ -209,7 +209,7 @@ def test_a_prepared_store_is_plain_zarr_and_notices_damage(stream, tmp_path):
 
 
 def test_a_target_error_is_met_without_counting_a_window_twice(stream, exact, monkeypatch):
-    from tmpp_scale.counting.plan import Piece
+    from tmpp_scale.counting.kernel import Piece
 
     loaded, load = [], Piece.load
     monkeypatch.setattr(Piece, "load", lambda *given: loaded.append(given[0]) or load(*given))

@@ -22,9 +22,9 @@ def replicates(monkeypatch):
     made, make = [], Shuffler.make
 
     def record(shuffler, job, numbers):
-        make(shuffler, job, numbers)
-        chain, size = shuffler.chain(numbers.stop), len(shuffler.edges)
-        made.extend(chain.ends[n * size : (n + 1) * size].tolist() for n in numbers)
+        shuffled = make(shuffler, job, numbers)
+        made.extend(ends[:].tolist() for ends in shuffled)
+        return shuffled
 
     monkeypatch.setattr(Shuffler, "make", record)
     return made
@@ -128,8 +128,8 @@ def test_only_the_seed_changes_the_result(client, tmp_path, monkeypatch):
     usual = table()
     assert not table(seed=1).equals(usual)
     assert table(client=client, output=tmp_path / "out").equals(usual)
-    monkeypatch.setattr("tmpp_scale.counting.plan._MEMORY_PER_EDGE", 4_000_000)
-    monkeypatch.setattr("tmpp_scale.counting.colours._NODE_SAMPLE_STEP", 1)
+    monkeypatch.setattr("tmpp_scale.counting.three_edge.memory._MEMORY_PER_EDGE", 4_000_000)
+    monkeypatch.setattr("tmpp_scale.counting.three_edge.colours._NODE_SAMPLE_STEP", 1)
     assert table(memory="750MB", workers=1).equals(usual)
 
 
@@ -140,11 +140,11 @@ def test_an_interrupted_test_resumes(tmp_path, monkeypatch):
     monkeypatch.setattr("tmpp_scale.counting.shuffled.plan._MOST_PER_ROUND", 2)
     mixed, mix = [], Shuffler._mix
 
-    def fail_once(shuffler, item):
+    def fail_once(shuffler, sent, item):
         mixed.append(item[0])
         if len(mixed) == 6:
             raise RuntimeError
-        mix(shuffler, item)
+        return mix(shuffler, sent, item)
 
     monkeypatch.setattr(Shuffler, "_mix", fail_once)
     with pytest.raises(RuntimeError):

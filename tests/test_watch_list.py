@@ -25,7 +25,7 @@ def only(counts, nodes):
     st.sampled_from([1, 22]),
 )
 def test_equals_brute_force(tiny_pieces, monkeypatch, seed, nodes, delta, ties, slot_bits):
-    monkeypatch.setattr("tmpp_scale.counting.watched.plan._MOST_SLOT_BITS", slot_bits)
+    monkeypatch.setattr("tmpp_scale.counting.three_edge.kernel._MOST_SLOT_BITS", slot_bits)
     edges = random_edges(seed, edges=50, nodes=4 + seed % 8, span=30)
     nodes |= {edges[0][0]}
     counts = ts.count(edges, delta, nodes=nodes, ties=ties, every=11)
@@ -33,13 +33,13 @@ def test_equals_brute_force(tiny_pieces, monkeypatch, seed, nodes, delta, ties, 
 
 
 def test_only_edges_near_the_list_reach_the_kernel(monkeypatch):
-    from tmpp_scale.counting.counter import Counter
+    from tmpp_scale.counting.three_edge.counter import Counter
 
     edges = random_edges(0, edges=5000, nodes=100, span=5000)
     expected = only(cells(ts.count(edges, 50)), {7})
     sizes, count = [], Counter.count
     monkeypatch.setattr(
-        Counter, "count", lambda *given: sizes.append(len(given[2])) or count(*given)
+        Counter, "count", lambda *given: sizes.append(len(given[1])) or count(*given)
     )
     assert cells(ts.count(edges, 50, nodes=[7])) == expected != {}
     assert sum(sizes) < 500
@@ -121,7 +121,7 @@ def test_bad_lists_are_refused(tmp_path, data, cause):
 
 def test_windows_too_large_for_a_task(monkeypatch):
     edges = random_edges(2, edges=130, nodes=30, span=40)
-    monkeypatch.setattr("tmpp_scale.counting.plan._MEMORY_PER_EDGE", 4_000_000)
-    monkeypatch.setattr("tmpp_scale.counting.colours._NODE_SAMPLE_STEP", 1)
+    monkeypatch.setattr("tmpp_scale.counting.three_edge.memory._MEMORY_PER_EDGE", 4_000_000)
+    monkeypatch.setattr("tmpp_scale.counting.three_edge.colours._NODE_SAMPLE_STEP", 1)
     counts = ts.count(edges, 30, nodes=[3, 4], memory="750MB", workers=1)
     assert cells(counts) == only(naive.counts(edges, 30), {3, 4})

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from tmpp_scale.counting.sampled.activity import SURVEY_DIMS, take_survey
+from tmpp_scale.counting.sampled.activity import Activity
 from tmpp_scale.edges.copy import copy_array, write_labels
 from tmpp_scale.edges.input import EdgeInput
 from tmpp_scale.options import Options, PathName, split_options
@@ -29,13 +29,11 @@ def prepare(edges: Any, output: PathName, **options: Unpack[Options]) -> Prepare
         coded = source.read(job)
         store = job.new_store("edges", 0)
         write_labels(job, store, coded)
-        copy_array(job, store, "marks", ("mark",), coded.marks, _MARK_CHUNK)
+        copy_array(job, store, "marks", ("mark",), coded.time_index, _MARK_CHUNK)
         store.create("ends", {"edge": len(coded), "end": 2}, np.uint32, (1 << 15, 2), quick=True)
         store.create("time", {"edge": len(coded)}, np.int64, (1 << 15,), quick=True)
         targets = store["ends"], store["time"]
-        survey = take_survey(job, coded, partial(_write_edges, targets))
-        for name, dims in SURVEY_DIMS.items():
-            store.put(name, dims, survey[name])
+        Activity.of(job, coded, partial(_write_edges, targets)).write(store)
         return PreparedEdges(job.finish(store, coded.attrs()))
 
 

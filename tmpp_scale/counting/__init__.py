@@ -1,1 +1,1 @@
-"""From coded edges to counts: the plan, the kernels and the sum."""
+"""From edges in time order to counts: the kernels, the plans over them, and the sum."""

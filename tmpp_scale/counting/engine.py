@@ -1,22 +1,26 @@
 """Count a plan's pieces, and write the result to a store."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from tmpp_scale.counting.partials import PieceCounter
-from tmpp_scale.counting.plan import Piece, plan_exact
-from tmpp_scale.counting.sums import Sum
-from tmpp_scale.edges.copy import write_labels
-from tmpp_scale.edges.edge_list import Edges
+from tmpp_scale.counting.kernel import Kernel, Piece
+from tmpp_scale.counting.partials import Counted, PieceCounter
+from tmpp_scale.counting.plan import plan_exact, split_crowded
+from tmpp_scale.edges.edge_list import NODE_CHUNK, Edges
 from tmpp_scale.edges.snapshots import Snapshots
+from tmpp_scale.edges.windows import Window
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import TEXT, Store
 from tmpp_scale.io.times.clock import Duration, Length
-from tmpp_scale.motifs.grid import COLUMNS, DIRECTED, UNDIRECTED, MotifSet
+from tmpp_scale.motifs.grid import DIRECTED, UNDIRECTED, MotifSet
 from tmpp_scale.runtime.job import Job
+from tmpp_scale.runtime.shuffle import Segment
+lazy from tmpp_scale.counting.sums import RowIndex, write_counts
+lazy from tmpp_scale.counting.three_edge.kernel import ThreeEdgeKernel
 
 TIE_RULES = ("strict", "order")
 PLAIN = dict.fromkeys(("sample", "target_error", "seed", "nodes"))
@@ -41,12 +45,12 @@ class Settings:
         undirected: bool = False,
     ) -> Settings:
         given: Any = delta if isinstance(delta, list | tuple | np.ndarray) else [delta]
-        deltas = tuple(dict.fromkeys(Duration.parse(length, "--delta") for length in given))
+        deltas = tuple(dict.fromkeys(Duration.parse(length, "`delta`") for length in given))
         if not deltas:
-            raise TmppError("give at least one --delta")
+            raise TmppError("give at least one `delta`")
         if ties not in TIE_RULES:
-            raise TmppError(f"--ties must be strict or order, not {ties!r}")
-        snapshot = None if every is None else Duration.parse(every, "--every")
+            raise TmppError(f"`ties` must be strict or order, not {ties!r}")
+        snapshot = None if every is None else Duration.parse(every, "`every`")
         return cls(deltas, ties, snapshot, undirected)
 
     @property
@@ -57,6 +61,9 @@ class Settings:
     def motif_set(self) -> MotifSet:
         return UNDIRECTED if self.undirected else DIRECTED
 
+    def kernel(self) -> Kernel:
+        return ThreeEdgeKernel(self.motif_set, self.ties == "strict")
+
     def to_json(self) -> dict[str, Any]:
         return {
             "deltas": [delta.text for delta in self.deltas],
@@ -66,114 +73,101 @@ class Settings:
         }
 
 
-class Counted(NamedTuple):
-    """What counting a piece left on the shelf, and its totals [group, motif] where it has any."""
-
-    piece: Piece
-    partials: list[str]
-    keys: int
-    groups: np.ndarray
-    totals: np.ndarray
-    instances: float
-
-
 class Counting:
     """The steps that all plans share: count pieces, and put a store around their sum."""
 
     def __init__(
-        self, job: Job, edges: Edges, settings: Settings, task: Any = PieceCounter
+        self, job: Job, edges: Edges, settings: Settings, kernel: Kernel | None = None
     ) -> None:
         self.job, self.edges, self.settings = job, edges, settings
+        self.kernel = kernel or settings.kernel()
+        self.motif_set = self.kernel.motif_set
         self.deltas = [edges.clock.whole_ticks(delta) for delta in settings.deltas]
         self.snapshots = Snapshots.over(edges, settings.every) if settings.every else None
         self.groups = self.snapshots.count if self.snapshots else 1
-        self._task = task(edges, job.shelf, job.budget, settings.ties == "strict", self.snapshots)
 
-    def count(self, pieces: list[Piece], label: str = "") -> list[Counted]:
-        """Count the pieces of one plan. Its partials' names start with `counts.LABEL`."""
-        items = [(f"{label}{number}", piece) for number, piece in enumerate(pieces)]
-        results = self.job.stage("Counting", self._task, items)
-        for axis in {piece.axis for piece in pieces if piece.piles}:
-            self.job.shelf.drop(f"piles.{axis}.")
-        motif_set = self.settings.motif_set
-        first_columns = np.take(motif_set.folding, DIRECTED.motif_starts)
-        motifs = np.searchsorted(motif_set.motif_starts, first_columns, "right") - 1
-        folding = np.zeros((len(COLUMNS), len(motif_set.motifs)), np.int64)
-        folding[DIRECTED.motif_starts, motifs] = 1
-        counted = []
-        for piece, result in zip(pieces, results, strict=True):
-            groups = np.array([group for group, _ in result["totals"]], np.int64)
-            sums = np.array([sums for _, sums in result["totals"]], np.uint64)
-            totals = sums.view(np.int64).reshape(-1, len(COLUMNS)) @ folding
-            counted.append(
-                Counted(
-                    piece, result["partials"], result["keys"], groups, totals, result["instances"]
-                )
+    def count(self, pieces: list[Piece], streams: Sequence[Edges] = ()) -> list[list[Counted]]:
+        """Count pieces of the edges, or of other `streams`. A crowded one is counted in parts."""
+        job, streams = self.job, streams or [self.edges]
+        parts = [
+            part
+            for number, edges in enumerate(streams)
+            for part in split_crowded(
+                job, self.kernel, edges, [piece for piece in pieces if piece.stream == number]
             )
-        return counted
+        ]
+        task = PieceCounter(self.kernel, streams, self.snapshots, job.scratch, job.budget)
+        found: dict[tuple[int, int, Window], list[Counted]] = defaultdict(list)
+        for part, counted in zip(parts, job.stage("Counting", task, parts), strict=True):
+            found[part.stream, part.axis, part.window].append(counted)
+        job.release([part.part for part in parts])
+        return [found[piece.stream, piece.axis, piece.window] for piece in pieces]
 
-    def add_totals(self, counted: list[Counted]) -> np.ndarray:
+    def count_by_delta(
+        self, pieces: list[Piece], streams: Sequence[Edges] = ()
+    ) -> list[list[list[Counted]]]:
+        """Like `count`, with the results listed by stream and then by delta."""
+        found: list[list[list[Counted]]] = [
+            [[] for _ in self.deltas] for _ in streams or [self.edges]
+        ]
+        for piece, counted in zip(pieces, self.count(pieces, streams), strict=True):
+            found[piece.stream][piece.axis] += counted
+        return found
+
+    def plan(self) -> list[Piece]:
+        return plan_exact(self.job, self.kernel, self.edges, self.deltas)
+
+    def add_totals(self, counted: list[Counted], axis: int) -> np.ndarray:
         """Sum the totals [group, motif] of pieces of one delta, if they fit in 64 bits."""
         if (instances := sum(part.instances for part in counted)) >= 2.0**63 * (1 - 1e-9):
-            delta = self.settings.deltas[self.deltas.index(counted[0].piece.delta)]
             raise TmppError(
-                f"at --delta {delta.text} there are about {instances:.3g} motif instances,"
-                " more than a 64-bit count holds (9.22e+18); use a shorter delta"
+                f"at `delta` {self.settings.deltas[axis].text} there are about {instances:.3g}"
+                " motif instances, more than a 64-bit count holds (9.22e+18); use a shorter delta"
             )
-        totals = np.zeros((self.groups, len(self.settings.motif_set.motifs)), np.int64)
+        totals = np.zeros((self.groups, len(self.motif_set.motifs)), np.int64)
         for part in counted:
             totals[part.groups] += part.totals
         return totals
 
-    def new_store(self, kind: str, keys_held: int = 0, bytes_per_cell: int = 8) -> Store:
-        """Begin a store, with the names of its nodes, deltas and columns."""
-        motif_set = self.settings.motif_set
-        rows = len(self.deltas) * (self.edges.nodes + (keys_held if self.snapshots else 0))
-        store = self.job.new_store(kind, rows * len(motif_set.columns) * bytes_per_cell)
-        write_labels(self.job, store, self.edges)
+    def begin_store(
+        self, kind: str, partials: Sequence[Segment] = (), bytes_per_cell: int = 8
+    ) -> tuple[Store, list[RowIndex]]:
+        """Begin a store with the names of its nodes, deltas and columns, and index its tables."""
+        job, nodes, columns = self.job, self.edges.nodes, self.motif_set.columns
+        rows = len(self.deltas) * (nodes + (sum(map(len, partials)) if self.snapshots else 0))
+        store = Store.begin(job, kind, rows * len(columns) * bytes_per_cell)
+        store.copy(job, "node", ["node"], self.edges.labels, NODE_CHUNK)
         store.put("delta", ["delta"], np.array(self.settings.to_json()["deltas"], TEXT))
-        store.put("column", ["column"], np.array(motif_set.columns, TEXT))
-        store.put("motif", ["motif"], np.array(motif_set.motifs, TEXT))
+        store.put("column", ["column"], np.array(columns, TEXT))
+        store.put("motif", ["motif"], np.array(self.motif_set.motifs, TEXT))
+        indexes = [RowIndex(nodes, max(self.groups, 1), len(self.deltas))]
         if self.snapshots:
             store.put("snapshot_start", ["snapshot"], self.snapshots.starts())
-        return store
-
-    def write_sum(self, store: Store, counted: list[list[Counted]], summing: Any = Sum) -> Any:
-        """Write the nodes' counts from each delta's pieces, and return the sum that did it."""
-        partials = [[name for part in parts for name in part.partials] for parts in counted]
-        shape = self.edges.nodes, max(self.groups, 1)
-        summed = summing(self.job.shelf, store, self.settings.motif_set, partials, *shape)
-        summed.write_nodes(self.job)
-        if self.snapshots:
-            summed.write_snapshots(self.job, keys_held(counted))
-        return summed
+            indexes.append(indexes[0].by_snapshot(job, store, partials))
+        return store, indexes
 
     def finish(
-        self, store: Store, summary: dict[str, Any], settings: dict[str, Any], **attrs: Any
+        self, store: Store, summary: dict[str, Any], settings: dict[str, Any], **attrs: object
     ) -> Store:
-        """Seal the store, with the plan's own `settings` after those that all plans have."""
+        """Publish the store, with the plan's own `settings` after those that all plans have."""
         summary = ({"snapshots": self.groups} if self.snapshots else {}) | summary
         attrs |= {"settings": self.settings.to_json() | settings, "summary": summary}
-        return self.job.finish(store, self.edges.attrs() | attrs)
+        return store.finish(self.job, self.edges.attrs() | attrs)
 
     def count_exactly(self) -> tuple[Store, np.ndarray]:
         """Return a store with the nodes' counts, and the totals [delta, group, motif]."""
-        counted = by_axis(self.count(plan_exact(self.job, self.edges, self.deltas)), self.deltas)
-        totals = np.array([self.add_totals(parts) for parts in counted])
-        store = self.new_store("counts", keys_held(counted))
-        self.write_sum(store, counted)
+        (counted,) = self.count_by_delta(self.plan())
+        totals = np.array([self.add_totals(parts, axis) for axis, parts in enumerate(counted)])
+        partials = [partials_of(parts) for parts in counted]
+        store, indexes = self.begin_store("counts", [*each for each in partials])
+        for index in indexes:
+            write_counts(self.job, store, index, self.motif_set, partials)
+        self.job.release(partials)
         return store, totals
 
 
-def by_axis(counted: list[Counted], axes: Sequence[Any]) -> list[list[Counted]]:
-    parts: list[list[Counted]] = [[] for _ in axes]
-    for part in counted:
-        parts[part.piece.axis].append(part)
-    return parts
-
-
-def keys_held(counted: list[list[Counted]]) -> int:
-    return sum(part.keys for parts in counted for part in parts)
+def partials_of(counted: Iterable[Counted]) -> list[Segment]:
+    return [*part.partials for part in counted]
 
 
 def count_edges(job: Job, edges: Edges, settings: Settings) -> Store:

@@ -1,95 +1,128 @@
-"""Add up partial counts, a block of nodes at a time, into the arrays of a store."""
+"""The one summing stage: each block of a table's rows gathers its share of the partial counts."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
-from tmpp_scale.counting.partials import add_partials, keys_between
-from tmpp_scale.edges.edge_list import Joined
+from tmpp_scale.counting.entries import add_entries
 from tmpp_scale.io.stores import Store
 from tmpp_scale.motifs.grid import MotifSet
+from tmpp_scale.runtime.arrays import Concatenated, LazyArray
 from tmpp_scale.runtime.job import Job
-from tmpp_scale.runtime.shelf import Shelf
+from tmpp_scale.runtime.scratch import Scratch, ScratchArray
+from tmpp_scale.runtime.shuffle import Bound, Segment, choose_ranges, gather, locate
 
 ROW_CHUNK = 1 << 13
 _KEYS_PER_TASK = 1 << 20
 
 
 @dataclass(frozen=True)
-class Sum:
-    shelf: Shelf
-    store: Store
-    motif_set: MotifSet
-    partials: list[list[str]]
-    """Their names, for each delta."""
+class Block:
+    """Consecutive rows, whose counts have the keys from `low` up to `high`."""
+
+    number: int
+    rows: slice
+    low: int
+    high: int
+    row_of: Callable[[np.ndarray], np.ndarray]
+    """Turns keys into rows, from 0 at the block's first."""
+
+    def __len__(self) -> int:
+        return self.rows.stop - self.rows.start
+
+    def sum(
+        self, partials: Sequence[Segment], motif_set: MotifSet, table: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Add up the counts as [row, column], in `table` if one is given."""
+        if table is None:
+            table = np.zeros((len(self), len(motif_set.columns)), np.int64)
+        folding = np.array(motif_set.folding, np.uint16)
+        for keys, (entries,), lengths in gather(partials, self.low, self.high):
+            assert lengths is not None
+            add_entries(self.row_of(keys), lengths, entries, folding, table)
+        return table
+
+
+@dataclass(frozen=True)
+class RowIndex:
+    """The rows of a table in a store: every node, or with `keys` some nodes and snapshots."""
+
     nodes: int
     groups: int
+    deltas: int
+    keys: LazyArray | None = None
 
-    def write_nodes(self, job: Job) -> None:
-        """Write `counts`, with a row for every node."""
-        self._create("counts", "node", self.nodes)
-        job.stage("Summing", self._sum_nodes, self._blocks(job, self.nodes))
+    def __len__(self) -> int:
+        return self.nodes if self.keys is None else self.keys.shape[0]
 
-    def write_snapshots(self, job: Job, keys_held: int) -> None:
-        """Write `snapshot_counts`, with a row for each node and snapshot that has any."""
-        step = max(1, self.nodes * _KEYS_PER_TASK // max(keys_held, _KEYS_PER_TASK))
-        firsts = range(0, self.nodes, step)
-        lengths = job.stage("Listing rows", partial(self._list_keys, step), firsts)
-        keys = Joined(partial(_load_keys, self.shelf), lengths, np.empty(0, np.int64))
-        rows = keys.shape[0]
-        self._create("snapshot_counts", "row", rows)
+    @property
+    def prefix(self) -> str:
+        """What the names of its arrays begin with."""
+        return "" if self.keys is None else "snapshot_"
+
+    def by_snapshot(self, job: Job, store: Store, partials: Sequence[Segment]) -> RowIndex:
+        """Index the nodes and snapshots that have any counts, and add that index to the store."""
+        task = partial(_list_keys, job.scratch, partials)
+        listed = job.stage("Listing rows", task, choose_ranges(partials, _KEYS_PER_TASK))
+        keys = Concatenated(listed, np.empty(0, np.int64))
         for name in ("row_node", "row_snapshot"):
-            self.store.create(name, {"row": rows}, np.int64, (ROW_CHUNK,))
-        job.stage("Summing snapshots", partial(self._sum_rows, keys), self._blocks(job, rows))
+            store.create(name, {"row": keys.shape[0]}, np.int64, (ROW_CHUNK,))
+        return RowIndex(self.nodes, self.groups, self.deltas, keys)
 
-    def _create(self, name: str, row_dim: str, rows: int) -> None:
-        columns = len(self.motif_set.columns)
-        dims = {"delta": len(self.partials), row_dim: rows, "column": columns}
-        self.store.create(name, dims, np.int64, (1, ROW_CHUNK, columns))
+    def create(self, store: Store, name: str, dtype: npt.DTypeLike, **width: int) -> None:
+        """Add an array [delta, row], or [delta, row, column] given a `width` as `column=104`."""
+        dims = {"delta": self.deltas, "node" if self.keys is None else "row": len(self), **width}
+        store.create(self.prefix + name, dims, dtype, (1, ROW_CHUNK, *width.values()))
 
-    def _blocks(self, job: Job, rows: int) -> list[tuple[int, int]]:
-        """Each block opens every partial, so the more there are, the larger the blocks."""
-        fit = job.budget.task // (4 * ROW_CHUNK * 8 * len(self.motif_set.columns))
-        size = ROW_CHUNK * max(1, min(fit, max(map(len, self.partials)) // 32))
-        return [(start, min(start + size, rows)) for start in range(0, rows, size)]
+    def write(self, store: Store, name: str, axis: int, block: Block, values: np.ndarray) -> None:
+        store[self.prefix + name][axis : axis + 1, block.rows] = values[None]
+        if self.keys is not None and name == "counts" and not axis:
+            nodes, snapshots = np.divmod(self.keys[block.rows], self.groups)
+            store["row_node"][block.rows], store["row_snapshot"][block.rows] = nodes, snapshots
 
-    def _write(self, name: str, block: tuple[int, int], keys: tuple[int, int], row_of: Any) -> None:
-        start, stop = block
-        for axis, names in enumerate(self.partials):
-            table = np.zeros((stop - start, len(self.motif_set.columns)), np.int64)
-            add_partials(self.shelf, names, keys, row_of, self.motif_set, table)
-            self.store[name][axis : axis + 1, start:stop] = table[None]
+    def map[Result](
+        self, job: Job, label: str, task: Callable[[Block], Result], chunks: int = 1
+    ) -> list[Result]:
+        """Run `task` on blocks of so many chunks of rows."""
+        size = chunks * ROW_CHUNK
+        rows = [slice(at, min(at + size, len(self))) for at in range(0, len(self), size)]
+        label += "" if self.keys is None else " snapshots"
+        return job.stage(label, partial(self._on_block, task), enumerate(rows))
 
-    def _sum_nodes(self, block: tuple[int, int]) -> None:
-        start, stop = block
-        keys = start * self.groups, stop * self.groups
-        self._write("counts", block, keys, lambda keys: keys // self.groups - start)
-
-    def _list_keys(self, step: int, first: int) -> int:
-        low, high = first * self.groups, (first + step) * self.groups
-        keys, waiting = np.empty(0, np.int64), []
-        for name in (name for names in self.partials for name in names):
-            waiting.append(keys_between(self.shelf, name, low, high)[1].copy())
-            if sum(map(len, waiting)) > max(_KEYS_PER_TASK, len(keys)):
-                keys, waiting = _distinct([keys, *waiting]), []
-        self.shelf.put(f"rows.{first // step}", keys := _distinct([keys, *waiting]))
-        return len(keys)
-
-    def _sum_rows(self, all_keys: Joined, block: tuple[int, int]) -> None:
-        rows = slice(*block)
-        keys = all_keys[rows]
-        self.store["row_node"][rows], self.store["row_snapshot"][rows] = np.divmod(
-            keys, self.groups
-        )
-        self._write("snapshot_counts", block, (keys[0], keys[-1] + 1), keys.searchsorted)
+    def _on_block[Result](self, task: Callable[[Block], Result], item: tuple[int, slice]) -> Result:
+        number, rows = item
+        if self.keys is not None:
+            keys = self.keys[rows]
+            return task(Block(number, rows, int(keys[0]), int(keys[-1]) + 1, keys.searchsorted))
+        low, high = rows.start * self.groups, rows.stop * self.groups
+        return task(Block(number, rows, low, high, lambda keys: keys // self.groups - rows.start))
 
 
-def _distinct(arrays: list[np.ndarray]) -> np.ndarray:
-    keys = np.sort(np.concatenate(arrays))
-    return keys[np.diff(keys, prepend=-1) > 0]
+def write_counts(
+    job: Job, store: Store, index: RowIndex, motif_set: MotifSet, partials: list[list[Segment]]
+) -> None:
+    """Write the exact sums of each delta's partials."""
+    index.create(store, "counts", np.int64, column=len(motif_set.columns))
+    # Each block reads from every partial, so the more there are, the larger the blocks.
+    fit = job.budget.task // (4 * ROW_CHUNK * 8 * len(motif_set.columns))
+    chunks = max(1, min(fit, max(map(len, partials)) // 32))
+    index.map(job, "Summing", partial(_write_block, store, index, motif_set, partials), chunks)
 
 
-def _load_keys(shelf: Shelf, part: int, start: int, stop: int) -> np.ndarray:
-    return shelf.get(f"rows.{part}")[start:stop]
+def _write_block(
+    store: Store, index: RowIndex, motif_set: MotifSet, partials: list[list[Segment]], block: Block
+) -> None:
+    for axis, segments in enumerate(partials):
+        index.write(store, "counts", axis, block, block.sum(segments, motif_set))
+
+
+def _list_keys(
+    scratch: Scratch, partials: Sequence[Segment], bounds: tuple[Bound, Bound]
+) -> ScratchArray:
+    keys = np.sort(
+        np.concatenate([np.empty(0, np.int64), *(k for *_, k in locate(partials, *bounds))])
+    )
+    return scratch.put(keys[np.diff(keys, prepend=-1) > 0])

@@ -32,7 +32,7 @@ def keep_largest_component(job: Job, edges: Edges) -> Edges:
     labels = shelved_labels(job.shelf, "component.ids", sizes, edges.labels.dtype)
     outside = edges.summary.get("outside_component", 0) + len(edges) - sum(lengths)
     summary = edges.summary | {"outside_component": outside}
-    return index_edges(job, "component", ends, time, labels, edges.clock, summary)
+    return index_edges(job, ends, time, labels, edges.clock, summary)
 
 
 def _distinct(arcs: np.ndarray) -> np.ndarray:

@@ -1,38 +1,35 @@
 """Coded edges in time order: what reading produces and every analysis consumes."""
 
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 
+from tmpp_scale.io.stores import Store
 from tmpp_scale.io.times.clock import Clock
+from tmpp_scale.runtime.arrays import LazyArray
 
-MARK_STEP = 1024
+INDEX_STEP = 1024
 NODE_CHUNK = 1 << 16
 
 
 @dataclass(frozen=True)
 class Edges:
-    """Edges without self-loops, sorted by time and then by row, on nodes numbered by sorted id.
+    """Edges without self-loops, sorted by time and then by row, on nodes numbered by sorted id."""
 
-    The arrays may lie in memory, on a shelf or in a store. They have a `shape` and take slices,
-    and a task can carry them to a worker.
-    """
-
-    ends: Any
+    ends: LazyArray
     """(edges, 2) uint32: the numbers of the source and the target."""
-    time: Any
+    time: LazyArray
     """(edges,) int64 ticks."""
-    marks: Any
-    """The time of every `MARK_STEP`-th edge, by which plans are made without reading the edges."""
-    labels: Any = None
+    time_index: LazyArray
+    """The time of every `INDEX_STEP`-th edge, by which plans are made without reading the edges."""
+    labels: LazyArray
     """(nodes,) the user's ids, as integers or text."""
     clock: Clock = field(default_factory=Clock)
     summary: dict[str, Any] = field(default_factory=dict)
     """What was read and understood, as JSON."""
-    survey: Any = None
-    """Where in time the instances probably lie, if the edges come from a prepared store."""
+    store: Store | None = None
+    """The prepared store that they lie in, if they do."""
 
     def __len__(self) -> int:
         return self.time.shape[0]
@@ -54,20 +51,12 @@ class Edges:
         """Return the ends and times of consecutive edges, which must not be changed."""
         return self.ends[start:stop], self.time[start:stop]
 
-    def blocks(
-        self, start: int = 0, stop: int | None = None, size: int = 1 << 19
-    ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-        """Yield a long range as (position, ends, times), a little at a time."""
-        stop = len(self) if stop is None else stop
-        for position in range(start, stop, size):
-            yield position, *self.read(position, min(position + size, stop))
-
     def search(self, ticks: np.ndarray) -> np.ndarray:
         """Return the position of the first edge at or after each tick."""
         found = np.zeros(len(ticks), np.int64)
-        starts = (np.searchsorted(self.marks[:], ticks) - 1) * MARK_STEP
+        starts = (np.searchsorted(self.time_index[:], ticks) - 1) * INDEX_STEP
         for index in np.flatnonzero(starts >= 0):
-            times = self.time[starts[index] : starts[index] + MARK_STEP]
+            times = self.time[starts[index] : starts[index] + INDEX_STEP]
             found[index] = starts[index] + np.searchsorted(times, ticks[index])
         return found
 

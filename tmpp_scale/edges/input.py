@@ -111,7 +111,7 @@ class EdgeInput:
             "self_loops": sum(run.self_loops for run in runs),
             "skipped_rows": sum(run.skipped for run in runs),
         }
-        return index_edges(job, "all", ends, time, labels, clock, summary)
+        return index_edges(job, ends, time, labels, clock, summary)
 
     def _read_runs(
         self, job: Job, sources: Sources, options: ReadOptions, whole: bool = False
@@ -179,7 +179,7 @@ def _open_prepared(path: Path, options: ReadOptions) -> Edges:
         raise TmppError(f"{path} is already read and prepared, so --{flag} cannot apply to it")
     ends, time = store["ends"], store["time"]
     summary = store.attrs["input"] | {"prepared": str(path)}
-    return Edges(ends, time, store["marks"], store["node"], clock, summary, survey=store)
+    return Edges(ends, time, store["marks"], store["node"], clock, summary, store=store)
 
 
 def _first_look(sources: Sources) -> tuple[Clock, float | None]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tmpp_scale.edges.edge_list import MARK_STEP, Joined
+from tmpp_scale.edges.edge_list import INDEX_STEP, Joined
 from tmpp_scale.edges.runs import Run, time_order
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.shelf import Shelf
@@ -86,7 +86,7 @@ def _rescale(time: Any, shift: int) -> Any:
 
 def _choose_cuts(runs: _Runs, size: int) -> list[Cut]:
     """Cut about every `size` edges, even among equal times."""
-    step = max(1, min(MARK_STEP, size // 64))
+    step = max(1, min(INDEX_STEP, size // 64))
     samples = [runs.time(run, step // 2, None, step).copy() for run in range(len(runs.names))]
     starts = np.cumsum([0, *map(len, samples)])
     times = np.concatenate(samples)

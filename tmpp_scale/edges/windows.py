@@ -29,7 +29,7 @@ def halo_starts(time: np.ndarray, cores: np.ndarray, delta: int) -> np.ndarray:
 
 
 def cut_windows(
-    marks: np.ndarray, step: int, span: tuple[int, int], delta: int, usual: int, most: int
+    times: np.ndarray, step: int, span: tuple[int, int], delta: int, usual: int, most: int
 ) -> list[Window]:
     """Cover the positions in `span`, given the time of every `step`-th edge.
 
@@ -39,7 +39,7 @@ def cut_windows(
     core, stop = span
     if core >= stop:
         return []
-    starts = np.maximum(halo_starts(marks, np.arange(len(marks)), delta) - 1, 0) * step
+    starts = np.maximum(halo_starts(times, np.arange(len(times)), delta) - 1, 0) * step
     start = int(starts[core // step])
     windows: list[Window] = []
     while core < stop:

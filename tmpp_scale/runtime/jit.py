@@ -48,6 +48,7 @@ def _digest(source: Path) -> str:
         *siblings,
         _PACKAGE / "motifs/grid.py",
         _PACKAGE / "runtime/cache_lines.py",
+        _PACKAGE / "runtime/search.py",
         Path(__file__),
     ]
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:10]

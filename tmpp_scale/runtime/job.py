@@ -81,7 +81,7 @@ class Job:
         Only tasks may have read them, since a resumed run goes through all else again.
         """
         keys = {array.key for array in _scratch_arrays(handles)}
-        if self._journal:
+        if self._journal and keys:
             self._journal.release(keys)
         self.scratch.delete(keys)
 
@@ -181,15 +181,15 @@ def _noting[Item, Result](
         return task(item), written
 
 
-def _scratch_arrays(handle: object) -> Iterator[ScratchArray]:
-    inside: Iterable[object] = ()
-    if isinstance(handle, ScratchArray):
-        yield handle
-    elif isinstance(handle, list | tuple):
-        inside = handle
-    elif isinstance(handle, Concatenated):
-        inside = handle.parts
-    elif is_dataclass(handle):
-        inside = (getattr(handle, field.name) for field in fields(handle))
-    for each in inside:
-        yield from _scratch_arrays(each)
+def _scratch_arrays(handles: object) -> Iterator[ScratchArray]:
+    waiting, seen = [handles], set()
+    while waiting:
+        if id(handle := waiting.pop()) in seen:
+            continue
+        seen.add(id(handle))
+        if isinstance(handle, ScratchArray):
+            yield handle
+        elif isinstance(handle, list | tuple | Concatenated):
+            waiting += handle.parts if isinstance(handle, Concatenated) else handle
+        elif is_dataclass(handle):
+            waiting += (getattr(handle, field.name) for field in fields(handle))

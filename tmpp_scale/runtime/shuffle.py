@@ -96,15 +96,16 @@ def send(scratch: Scratch, records: Records) -> Segment:
     """Sort records, and write them as one object."""
     keys, columns, lengths = records.sorted()
     starts = () if lengths is None else (np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]),)
-    stored_keys, *stored = scratch.put_all(keys, *columns, *starts)
+    # The handle holds the keys of a few records itself, which saves each receiver two reads.
+    inline = len(keys) <= _INDEXED_KEYS
+    stored = scratch.put_all(*columns, *(() if inline else (keys, *starts)))
+    indexed = (keys.copy(), *starts) if inline else stored[len(columns) :]
     # Without a random phase, like segments would all offer the same few keys to cut at.
     step = len(keys) // _INDEXED_KEYS + 1
     spaced = np.arange(random.SystemRandom().randrange(step), len(keys), step)
     places = np.unique([0, *spaced, len(keys) - 1]) if len(keys) else spaced
     index = np.array([places, keys[places]], np.int64)
-    return Segment(
-        stored_keys, tuple(stored[: len(columns)]), stored[-1] if starts else None, index
-    )
+    return Segment(indexed[0], stored[: len(columns)], indexed[1] if starts else None, index)
 
 
 def gather(segments: Sequence[Segment], low: Bound, high: Bound) -> Iterator[Records]:

@@ -1,6 +1,6 @@
 """Choose which windows of a stream to count.
 
-A window's chance follows its surveyed activity over the root of its cost, and the densest are
+A window's chance follows its activity over the root of its cost, and the densest are
 certain. The others are sorted by chance into strata, from each of which two are drawn: so the
 sample always holds its share of dense and of quiet windows, and the two show the variance.
 """
@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tmpp_scale.counting.sampled.activity import Survey, activity_at
+from tmpp_scale.counting.sampled.activity import Activity
 from tmpp_scale.edges.windows import Window, halo_starts
 
 FEWEST_DRAWS = 32
@@ -21,7 +21,7 @@ _MOST_WORK = 1
 _CORE_PER_HALO = 4
 _DRAWS_PER_STRATUM = 2
 _SHARE_BY_LENGTH = 0.15
-"""The survey knows nothing of triangles, so this much of a window's worth is just its length."""
+"""Activity knows nothing of triangles, so this much of a window's worth is just its length."""
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,11 @@ class Windows:
     activity: np.ndarray
 
     @classmethod
-    def cut(cls, survey: Survey, edges: int, delta: int, rate: float) -> Windows:
+    def cut(cls, activity: Activity, edges: int, delta: int, rate: float) -> Windows:
         """Cut so that `rate` draws a hundred windows or a few, if their halos allow it."""
         if not edges:
             return cls(np.empty((0, 3), np.int64), np.empty(0), np.empty(0))
-        starts, times = survey["block_start"][:], survey["block_time"][:]
+        starts, times = activity.block_start[:], activity.block_time[:]
         reach = halo_starts(times, np.arange(len(times)), delta)
         # A halo begins somewhere in the block before its first whole one.
         earliest = starts[np.maximum(reach - 1, 0)]
@@ -53,7 +53,7 @@ class Windows:
                 core = int(starts[block])
         bounds = np.stack([earliest[cuts], starts[cuts], [*starts[cuts[1:]], edges]], axis=1)
         cost = (bounds[:, 2] - bounds[:, 1] + 2 * halos[cuts]) / edges
-        return cls(bounds, cost, np.add.reduceat(activity_at(survey, delta), cuts))
+        return cls(bounds, cost, np.add.reduceat(activity.at(delta), cuts))
 
     def __getitem__(self, number: int) -> Window:
         return Window(*self.bounds[number].tolist())

@@ -1,18 +1,18 @@
 """Count a sample of windows with the exact kernel, and write estimates to a store."""
 
 from dataclasses import asdict, dataclass
-from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from tmpp_scale.counting.engine import PLAIN, Counted, Counting, Settings, keys_held
-from tmpp_scale.counting.plan import split_windows
-from tmpp_scale.counting.sampled.activity import Survey, take_survey
+from tmpp_scale.counting.engine import PLAIN, Counting, Settings, partials_of
+from tmpp_scale.counting.kernel import Piece
+from tmpp_scale.counting.partials import Counted
+from tmpp_scale.counting.sampled.activity import Activity
 from tmpp_scale.counting.sampled.design import Draw, Windows
 from tmpp_scale.counting.sampled.errors import Z95, estimate_rows
-from tmpp_scale.counting.sampled.estimates import Estimate
+from tmpp_scale.counting.sampled.estimates import Estimates
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import Store
@@ -31,14 +31,14 @@ class Sampling:
     seed: int
 
     @classmethod
-    def parse(cls, sample: Any, target_error: Any, seed: int) -> Sampling:
+    def parse(cls, sample: float | None, target_error: float | None, seed: int) -> Sampling:
         if sample is not None and not (isinstance(sample, Real) and 0 < float(sample) <= 1):
-            raise TmppError(f"--sample must be above 0 and at most 1, as 0.1, and is {sample!r}")
+            raise TmppError(f"`sample` must be above 0 and at most 1, as 0.1, and is {sample!r}")
         if target_error is not None and not (
             isinstance(target_error, Real) and 0 < float(target_error) < 1
         ):
             raise TmppError(
-                f"--target-error must be between 0 and 1, as 0.05 for 5%, and is {target_error!r}"
+                f"`target_error` must be between 0 and 1, as 0.05 for 5%, and is {target_error!r}"
             )
         rate, error = (None if x is None else float(x) for x in (sample, target_error))
         return cls(rate, error, seed)
@@ -46,18 +46,17 @@ class Sampling:
     def count(self, job: Job, edges: Edges, settings: Settings) -> Store:
         """Estimate the counts, and return the finished store."""
         counting = Counting(job, edges, settings)
-        survey = edges.survey or take_survey(job, edges)
-        samples = [self._draw(counting, survey, axis) for axis in range(len(settings.deltas))]
+        activity = Activity.of(job, edges)
+        samples = [self._draw(counting, activity, axis) for axis in range(len(settings.deltas))]
 
-        counted = [[part for parts in sample.counted for part in parts] for sample in samples]
-        store = counting.new_store("counts", keys_held(counted), _BYTES_PER_CELL)
-        summing = partial(
-            Estimate,
-            draws=[sample.draw for sample in samples],
-            windows=[sample.window_of_partials() for sample in samples],
-            memory=job.budget.task,
+        partials = [[*map(partials_of, sample.counted)] for sample in samples]
+        every_partial = [segment for windows in partials for own in windows for segment in own]
+        store, indexes = counting.begin_store("counts", every_partial, _BYTES_PER_CELL)
+        drawn = counting.motif_set, [sample.draw for sample in samples], partials
+        nodes_seen, *rows_seen = (
+            Estimates(store, index, *drawn, job.scratch, job.budget.task).write(job)
+            for index in indexes
         )
-        summed = counting.write_sum(store, counted, summing)
         for prefix in ("", "snapshot_") if counting.snapshots else ("",):
             dims = ["delta", "snapshot", "motif"] if prefix else ["delta", "motif"]
             found = np.array([sample.totals(by_snapshot=bool(prefix)) for sample in samples])
@@ -65,15 +64,15 @@ class Sampling:
                 store.put(prefix + name, dims, values)
         facts = [
             sample.facts() | {"nodes_seen": int(seen), "nodes_with_evidence": int(enough)}
-            for sample, (seen, enough) in zip(samples, summed.rows_seen[""], strict=True)
+            for sample, (seen, enough) in zip(samples, nodes_seen, strict=True)
         ]
-        summary = _summary(facts, edges.nodes, summed.rows_seen.get("snapshot_"))
+        summary = _summary(facts, edges.nodes, *rows_seen)
         return counting.finish(store, summary, PLAIN | asdict(self), sampling=facts)
 
-    def _draw(self, counting: Counting, survey: Survey, axis: int) -> Sample:
+    def _draw(self, counting: Counting, activity: Activity, axis: int) -> Sample:
         rate = self.sample or _FIRST_RATE
         cut_for = max(rate, _LIKELY_RATE) if self.target_error else rate
-        windows = Windows.cut(survey, len(counting.edges), counting.deltas[axis], cut_for)
+        windows = Windows.cut(activity, len(counting.edges), counting.deltas[axis], cut_for)
         draw = Draw.take(windows.chances(rate), np.random.default_rng(self.seed))
         sample = Sample(counting, axis, windows, draw)
         while self.target_error and (excess := sample.error() / self.target_error) > 1:
@@ -94,15 +93,10 @@ class Sample:
         """Count those of the drawn windows that are new."""
         counting, axis = self._counting, self._axis
         new = sorted(set(draw.windows.tolist()) - set(self._pieces))
-        windows = [self._windows[number] for number in new]
-        pieces = split_windows(counting.job, counting.edges, windows, counting.deltas[axis], axis)
-        label = f"{axis}.{len(self._pieces)}."
-        self._pieces |= {number: [] for number in new}
-        number_of = dict(zip(windows, new, strict=True))
-        for part in counting.count(pieces, label):
-            self._pieces[number_of[part.piece.window]].append(part)
-        for number in new:
-            totals = counting.add_totals(self._pieces[number])
+        pieces = [Piece(self._windows[number], counting.deltas[axis], axis) for number in new]
+        for number, counted in zip(new, counting.count(pieces), strict=True):
+            self._pieces[number] = counted
+            totals = counting.add_totals(counted, axis)
             groups = np.flatnonzero(totals.any(axis=1))
             self._totals[number] = groups, totals[groups]
         self.draw = draw
@@ -112,20 +106,12 @@ class Sample:
         """The pieces of each window, in the order of the draw."""
         return [self._pieces[number] for number in self.draw.windows]
 
-    def window_of_partials(self) -> list[int]:
-        return [
-            place
-            for place, parts in enumerate(self.counted)
-            for part in parts
-            for _ in part.partials
-        ]
-
     def totals(self, by_snapshot: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Return the estimates of the motifs' totals, and their errors."""
         found = [self._totals[number] for number in self.draw.windows]
         if not by_snapshot:
             found = [(np.zeros(1, int), table.sum(axis=0, keepdims=True)) for _, table in found]
-        empty = np.empty((0, len(self._counting.settings.motif_set.motifs)), np.int64)
+        empty = np.empty((0, len(self._counting.motif_set.motifs)), np.int64)
         rows = np.concatenate([empty[:, 0], *(groups for groups, _ in found)])
         table = np.concatenate([empty, *(table for _, table in found)])
         windows = np.repeat(np.arange(len(found)), [len(groups) for groups, _ in found])
@@ -149,7 +135,9 @@ class Sample:
         }
 
 
-def _summary(facts: list[dict[str, Any]], nodes: int, rows: np.ndarray | None) -> dict[str, str]:
+def _summary(
+    facts: list[dict[str, Any]], nodes: int, rows: np.ndarray | None = None
+) -> dict[str, str]:
     summary: dict[str, list[str]] = {"windows": [], "instances": [], "profiles": []}
     for fact in facts:
         exact = fact["drawn"] == fact["windows"]

@@ -5,25 +5,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tmpp_scale.counting.counter import Tally
 from tmpp_scale.counting.engine import PLAIN, Counting, Settings
-from tmpp_scale.counting.partials import PieceCounter, gather_entries
-from tmpp_scale.counting.plan import Piece
-from tmpp_scale.counting.watched.kernels.nearby import mark_nearby
+from tmpp_scale.counting.kernel import Kernel, Piece, Span, Tally
 from tmpp_scale.counting.watched.watch_list import WatchList
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.io.stores import Store
+from tmpp_scale.motifs.grid import MotifSet
+from tmpp_scale.runtime.arrays import LazyArray, take_stretches
+from tmpp_scale.runtime.budget import Budget
 from tmpp_scale.runtime.job import Job
 
-_MOST_SLOT_BITS = 22
 _ABSENT_SHOWN, _ABSENT_KEPT = 5, 1000
 
 
 def count_watched(job: Job, edges: Edges, settings: Settings, watch_list: WatchList) -> Store:
     """Return a finished store whose only nodes are those of the watch list."""
     numbers, labels, absent = watch_list.find(job, edges)
-    job.shelf.put("watch.numbers", numbers)
-    counting = Counting(job, replace(edges, labels=labels), settings, WatchCounter)
+    kernel = Watched(settings.kernel(), job.share(numbers))
+    counting = Counting(job, replace(edges, labels=labels), settings, kernel)
     store, _ = counting.count_exactly()
     summary = {}
     if absent:
@@ -35,26 +34,29 @@ def count_watched(job: Job, edges: Edges, settings: Settings, watch_list: WatchL
 
 
 @dataclass(frozen=True)
-class WatchCounter(PieceCounter):
-    """Leaves partials in which a node's number is its place among the watched."""
+class Watched:
+    """Any kernel, for some sorted nodes alone. A node's number becomes its place among them."""
 
-    def _load(self, piece: Piece) -> tuple[np.ndarray, np.ndarray, int]:
-        ends, time, core = super()._load(piece)
-        ends, time = np.require(ends, None, ["C", "W"]), np.require(time, None, ["C", "W"])
-        numbers, greatest = self.shelf.get("watch.numbers"), int(ends.max(initial=0))
-        watched = np.zeros(1 << min(greatest.bit_length(), _MOST_SLOT_BITS), bool)
-        watched[numbers[numbers <= greatest] % len(watched)] = True
-        kept = np.zeros(len(time), bool)
-        for backwards in (False, True):
-            mark_nearby(ends, time, np.uint64(piece.delta), watched, backwards, kept)
-        places = np.flatnonzero(kept)
-        return ends.take(places, axis=0), time.take(places), int(places.searchsorted(core))
+    kernel: Kernel
+    nodes: LazyArray
 
-    def _tallies(self, piece: Piece) -> Iterator[tuple[int, Tally]]:
-        numbers = self.shelf.get("watch.numbers")
-        for group, tally in super()._tallies(piece):
-            places = numbers.searchsorted(tally.nodes).clip(max=len(numbers) - 1)
-            own = numbers[places] == tally.nodes
-            lengths = tally.lengths.astype(np.int64)
-            entries = gather_entries(tally.entries, np.cumsum(lengths)[own], lengths[own])
-            yield group, replace(tally, nodes=places[own], lengths=lengths[own], entries=entries)
+    @property
+    def motif_set(self) -> MotifSet:
+        return self.kernel.motif_set
+
+    def window_sizes(self, edges: int, budget: Budget) -> tuple[int, int]:
+        return self.kernel.window_sizes(edges, budget)
+
+    def split(self, job: Job, edges: Edges, crowded: list[Piece]) -> list[Piece]:
+        return self.kernel.split(job, edges, crowded)
+
+    def near(self, span: Span, nodes: np.ndarray, delta: int) -> Span:
+        return self.kernel.near(span, nodes, delta)
+
+    def count(self, span: Span, piece: Piece, budget: Budget) -> Iterator[Tally]:
+        nodes = self.nodes[:]
+        for tally in self.kernel.count(self.near(span, nodes, piece.delta), piece, budget):
+            places = nodes.searchsorted(tally.nodes).clip(max=len(nodes) - 1)
+            own, lengths = nodes[places] == tally.nodes, tally.lengths.astype(np.int64)
+            entries = take_stretches(tally.entries, np.cumsum(lengths)[own], lengths[own])
+            yield replace(tally, nodes=places[own], lengths=lengths[own], entries=entries)

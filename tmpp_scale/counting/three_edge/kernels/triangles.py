@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from tmpp_scale.counting.kernels.cells import TRIANGLE_CELLS, TRIANGLE_SLOTS
-from tmpp_scale.counting.kernels.links import Links
-from tmpp_scale.counting.kernels.search import seek
-from tmpp_scale.counting.kernels.simd import Quad, add_to, quad, times
+from tmpp_scale.counting.three_edge.kernels.cells import TRIANGLE_CELLS, TRIANGLE_SLOTS
+from tmpp_scale.counting.three_edge.kernels.links import Links
+from tmpp_scale.counting.three_edge.kernels.simd import Vector, add_to, times, vector
 from tmpp_scale.runtime.jit import kernel, step
+from tmpp_scale.runtime.search import seek
 
 Side = tuple[int, int, bool]
 """Where a link's events start and stop, and whether its directions are to be reversed."""
@@ -100,7 +100,7 @@ def _walk_side(
         a, b = _between(near[0], near[1], other[2], events)
         c, d = _between(near[2], near[3], other[2], events)
         # The couples that this edge ends and begins, by their first and second direction.
-        ended, begun = quad((a * x, a * y, b * x, b * y)), quad((x * c, x * d, y * c, y * d))
+        ended, begun = vector((a * x, a * y, b * x, b * y)), vector((x * c, x * d, y * c, y * d))
         first, lo, hi, last = far
         _add_term(found, 1 - own, 0, ended, _between(first, heavy[0], False, events))
         _add_term(found, 1 - own, 1, ended, _between(heavy[0], lo, False, events))
@@ -138,12 +138,12 @@ def _between(start: int, stop: int, reverse: bool, events: np.ndarray) -> tuple[
 
 @step
 def _add_term(
-    found: np.ndarray, leading: int, place: int, couples: Quad, heavy: tuple[int, int]
+    found: np.ndarray, leading: int, place: int, couples: Vector, heavy: tuple[int, int]
 ) -> None:
     """`leading` is the light side that comes first, and `place` is the heavy edge's in time."""
     for way in range(2):
         slot, edges = np.uint64(24 * leading + 8 * place + 4 * way), heavy[way]
-        add_to(found[slot:], times(couples, quad((edges, edges, edges, edges))))
+        add_to(found[slot:], times(couples, vector((edges, edges, edges, edges))))
 
 
 @step

@@ -1,4 +1,4 @@
-"""A quad is a 2x2 table of int64, by two edge directions, held in one vector register.
+"""A vector is a 2x2 table of int64, by two edge directions, held in one SIMD register.
 
 Numba does not vectorise straight-line code by itself. These few operations let the star formulas
 handle all four pairs of directions at once; LLVM maps them to whatever the processor offers.
@@ -10,18 +10,18 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
-Quad = Any
+Vector = Any
 
 _WIDE, _NARROW = ir.VectorType(ir.IntType(64), 4), ir.VectorType(ir.IntType(32), 4)
 _LANES = [ir.IntType(32)(lane) for lane in range(4)]
 
 
-class _QuadType(types.Type):
+class _VectorType(types.Type):
     pass
 
 
-_QUAD = _QuadType("quad")
-register_model(_QuadType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _WIDE))
+_VECTOR = _VectorType("vector")
+register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _WIDE))
 
 
 def _operation(result: types.Type) -> Any:
@@ -54,47 +54,47 @@ def _operand(context: Any, builder: Any) -> Any:
 _POINTER = _WIDE.as_pointer()
 
 
-@_operation(_QUAD)
-def quad(builder: Any, four_int64: Any) -> Quad:
-    """Make a quad from a tuple of the entries [0, 0], [0, 1], [1, 0] and [1, 1]."""
-    vector = _WIDE(None)
+@_operation(_VECTOR)
+def vector(builder: Any, four_int64: Any) -> Vector:
+    """Make a vector from a tuple of the entries [0, 0], [0, 1], [1, 0] and [1, 1]."""
+    filled = _WIDE(None)
     for index, lane in enumerate(_LANES):
-        vector = builder.insert_element(vector, builder.extract_value(four_int64, index), lane)
-    return vector
+        filled = builder.insert_element(filled, builder.extract_value(four_int64, index), lane)
+    return filled
 
 
-@_operation(_QUAD)
-def load(builder: Any, counters: Any) -> Quad:
+@_operation(_VECTOR)
+def load(builder: Any, counters: Any) -> Vector:
     return builder.load(counters, align=8)
 
 
 @_operation(types.void)
-def add_to(builder: Any, counters: Any, value: Quad) -> None:
+def add_to(builder: Any, counters: Any, value: Vector) -> None:
     builder.store(builder.add(builder.load(counters, align=8), value), counters, align=8)
 
 
 @_operation(types.void)
-def take_from(builder: Any, counters: Any, value: Quad) -> None:
+def take_from(builder: Any, counters: Any, value: Vector) -> None:
     builder.store(builder.sub(builder.load(counters, align=8), value), counters, align=8)
 
 
-@_operation(_QUAD)
-def plus(builder: Any, a: Quad, b: Quad) -> Quad:
+@_operation(_VECTOR)
+def plus(builder: Any, a: Vector, b: Vector) -> Vector:
     return builder.add(a, b)
 
 
-@_operation(_QUAD)
-def minus(builder: Any, a: Quad, b: Quad) -> Quad:
+@_operation(_VECTOR)
+def minus(builder: Any, a: Vector, b: Vector) -> Vector:
     return builder.sub(a, b)
 
 
-@_operation(_QUAD)
-def times(builder: Any, a: Quad, b: Quad) -> Quad:
+@_operation(_VECTOR)
+def times(builder: Any, a: Vector, b: Vector) -> Vector:
     """Multiply entry by entry. The factors must fit in int32, which makes it one instruction."""
     return builder.mul(*(builder.sext(builder.trunc(x, _NARROW), _WIDE) for x in (a, b)))
 
 
 @_operation(types.int64)
-def total(builder: Any, value: Quad) -> Any:
+def total(builder: Any, value: Vector) -> Any:
     a, b, c, d = (builder.extract_element(value, lane) for lane in _LANES)
     return builder.add(builder.add(a, c), builder.add(b, d))

@@ -1,12 +1,9 @@
-"""Pack rows of counters into sparse entries, and add entries to a table.
-
-An entry is a uint32: a column (7 bits), which third of the count it holds (2 bits), and those 22
-bits of the count. Most counts take one entry. Sums wrap, so negative weights need no care.
-"""
+"""Pack rows of counters into the sparse entries of `counting/entries.py`."""
 
 import numpy as np
 
-from tmpp_scale.counting.kernels.cells import (
+from tmpp_scale.counting.entries import limb_bits
+from tmpp_scale.counting.three_edge.kernels.cells import (
     COLUMN_OF_CELL,
     PAIR_COLUMN_IN,
     STAR_CELLS,
@@ -19,7 +16,7 @@ from tmpp_scale.runtime.jit import kernel, step
 
 _COLUMNS = len(COLUMNS)
 _AHEAD = 4
-_LIMB_BITS = 22
+_LIMB_BITS = limb_bits(_COLUMNS)
 _LIMB = np.uint64((1 << _LIMB_BITS) - 1)
 _MOST_PER_ROW = 3 * _COLUMNS
 
@@ -102,22 +99,3 @@ def _fetch_row(cells: Rows, row: int) -> None:
         fetch(stars[row], line)
     for line in range(TRIANGLE_CELLS // 8 if len(triangles) else 0):
         fetch(triangles[row], line)
-
-
-@kernel
-def add_entries(
-    row_numbers: np.ndarray,
-    starts: np.ndarray,
-    entries: np.ndarray,
-    folding: np.ndarray,
-    table: np.ndarray,
-) -> None:
-    """Add the entries from `starts[i]` to `starts[i + 1]` to the row `row_numbers[i]`."""
-    for index in range(len(row_numbers)):
-        row = table[row_numbers[index]]
-        for at in range(np.uint64(starts[index]), np.uint64(starts[index + 1])):
-            entry = np.uint64(entries[at])
-            limb = (entry >> np.uint64(_LIMB_BITS)) & np.uint64(3)
-            row[folding[entry >> np.uint64(24)]] += (entry & _LIMB) << (
-                limb * np.uint64(_LIMB_BITS)
-            )

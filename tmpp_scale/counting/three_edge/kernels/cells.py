@@ -9,7 +9,7 @@ from tmpp_scale.runtime.cache_lines import Recycler, aligned_zeros
 
 OUT, IN = 0, 1
 
-# Each term is a quad [x, y]. The edge w earns the credit, and x and y are the directions of the
+# Each term is a vector [x, y]. The edge w earns the credit, and x and y are the directions of the
 # other two as the centre sees them. With each term goes the node that owns it (centre c, double
 # leaf a, single leaf b), and the motif's edges in time order. An edge touches the first eight as
 # it enters the window and the last seven as it leaves: four cache lines each time.
@@ -29,7 +29,7 @@ _TERMS = {
     "baa_double_earlier": ("a", "by aw ax"),
 }
 _STARS = np.dtype([*((term, np.int64, (4,)) for term in _TERMS), ("padding", np.int64, (4,))])
-# The running sums of `stars.py`, each a quad [x, y]. P depends on y alone.
+# The running sums of `stars.py`, each a vector [x, y]. P depends on y alone.
 _SUMS = np.dtype(
     [
         ("entered", np.int64, (4,)),  # P at the front of the window

@@ -3,7 +3,7 @@
 A star has a centre, two edges with its double leaf a, and one with its single leaf b. A *couple*
 is two edges on one pair of nodes, the second after the first and within delta. Over one centre's
 edges, by direction, let P count edges, A couples at their earlier edge, and B couples at their
-later edge, each as a prefix sum read at the positions of `timing.py`:
+later edge, each as a prefix sum read at the positions of `bounds.py`:
 
     order   single leaf, per edge j      double leaf, per couple (i, k)
     aab     B[lo j] - A[first j]         P[last i] - P[hi k]
@@ -24,16 +24,16 @@ from typing import Any
 
 import numpy as np
 
-from tmpp_scale.counting.kernels.simd import (
-    Quad,
+from tmpp_scale.counting.three_edge.kernels.simd import (
+    Vector,
     add_to,
     load,
     minus,
     plus,
-    quad,
     take_from,
     times,
     total,
+    vector,
 )
 from tmpp_scale.runtime.cache_lines import fetch
 from tmpp_scale.runtime.jit import kernel, step
@@ -94,10 +94,10 @@ def _enter(start: int, tied: int, sign: int, sweep: Sweep) -> float:
         u, v, own, same, opposite = _look_up(start + edge, sweep)
         arcs[own].repeats += same
         arcs[own].replies += opposite
-        add_to(rows[u].sums.entered, quad((1, 0, 1, 0)))
-        add_to(rows[v].sums.entered, quad((0, 1, 0, 1)))
-        add_to(rows[u].sums.closed, quad((same, 0, opposite, 0)))
-        add_to(rows[v].sums.closed, quad((0, opposite, 0, same)))
+        add_to(rows[u].sums.entered, vector((1, 0, 1, 0)))
+        add_to(rows[v].sums.entered, vector((0, 1, 0, 1)))
+        add_to(rows[u].sums.closed, vector((same, 0, opposite, 0)))
+        add_to(rows[v].sums.closed, vector((0, opposite, 0, same)))
     for edge in range(tied):
         if tied > _CACHED_TIES:
             _fetch_ahead(start + edge, 0, sweep)
@@ -129,10 +129,10 @@ def _leave(start: int, tied: int, sign: int, sweep: Sweep) -> float:
         u, v, own, same, opposite = _look_up(start + edge, sweep)
         arcs[own].repeats -= same
         arcs[own ^ 1].replies -= opposite
-        add_to(rows[u].sums.left, quad((1, 0, 1, 0)))
-        add_to(rows[v].sums.left, quad((0, 1, 0, 1)))
-        add_to(rows[u].sums.opened, quad((same, opposite, 0, 0)))
-        add_to(rows[v].sums.opened, quad((0, 0, opposite, same)))
+        add_to(rows[u].sums.left, vector((1, 0, 1, 0)))
+        add_to(rows[v].sums.left, vector((0, 1, 0, 1)))
+        add_to(rows[u].sums.opened, vector((same, opposite, 0, 0)))
+        add_to(rows[v].sums.opened, vector((0, 0, opposite, same)))
     for edge in range(tied):
         if tied > _CACHED_TIES:
             _fetch_ahead(start + edge, 3, sweep)
@@ -168,11 +168,11 @@ def _fetch_ahead(edge: int, first_line: int, sweep: Sweep) -> None:
 
 
 @step
-def _credit_pairs(source: Record, target: Record, own: Record, back: Record) -> Quad:
+def _credit_pairs(source: Record, target: Record, own: Record, back: Record) -> Vector:
     """Each couple in the window makes a two-node motif with the entering edge."""
-    couples = quad((own.repeats, back.replies, own.replies, back.repeats))
+    couples = vector((own.repeats, back.replies, own.replies, back.repeats))
     add_to(source.pair_centre, couples)
-    add_to(target.pair_centre, quad((back.repeats, own.replies, back.replies, own.repeats)))
+    add_to(target.pair_centre, vector((back.repeats, own.replies, back.replies, own.repeats)))
     return couples
 
 
@@ -181,9 +181,9 @@ def _credit_pairs(source: Record, target: Record, own: Record, back: Record) -> 
 
 
 @step
-def _credit_entering(sums: Record, centre: Record, leaf: Record, sent: int, got: int) -> Quad:
+def _credit_entering(sums: Record, centre: Record, leaf: Record, sent: int, got: int) -> Vector:
     """The terms B[lo j] - A[first j], P[lo k] and -P[first k]."""
-    earlier, couples = quad((sent, sent, got, got)), minus(load(sums.closed), load(sums.opened))
+    earlier, couples = vector((sent, sent, got, got)), minus(load(sums.closed), load(sums.opened))
     add_to(centre.aab_centre, couples)
     add_to(leaf.aab_single, couples)
     add_to(leaf.aba_double_later, times(earlier, load(sums.entered)))
@@ -192,9 +192,9 @@ def _credit_entering(sums: Record, centre: Record, leaf: Record, sent: int, got:
 
 
 @step
-def _credit_entered(sums: Record, centre: Record, leaf: Record, sent: int, got: int) -> Quad:
+def _credit_entered(sums: Record, centre: Record, leaf: Record, sent: int, got: int) -> Vector:
     """The terms -B[hi j] and -P[hi k]."""
-    earlier, couples = quad((sent, sent, got, got)), load(sums.closed)
+    earlier, couples = vector((sent, sent, got, got)), load(sums.closed)
     take_from(centre.aba_centre, couples)
     take_from(leaf.aba_single, couples)
     take_from(leaf.aab_double_later, times(earlier, load(sums.entered)))
@@ -202,9 +202,9 @@ def _credit_entered(sums: Record, centre: Record, leaf: Record, sent: int, got: 
 
 
 @step
-def _credit_leaving(sums: Record, centre: Record, leaf: Record, sent: int, got: int) -> Quad:
+def _credit_leaving(sums: Record, centre: Record, leaf: Record, sent: int, got: int) -> Vector:
     """The terms A[lo j], P[last i] and P[lo i]."""
-    later, couples = quad((sent, sent, got, got)), load(sums.opened)
+    later, couples = vector((sent, sent, got, got)), load(sums.opened)
     add_to(centre.aba_centre, couples)
     add_to(leaf.aba_single, couples)
     add_to(leaf.aab_double_earlier, times(later, load(sums.entered)))
@@ -213,9 +213,9 @@ def _credit_leaving(sums: Record, centre: Record, leaf: Record, sent: int, got: 
 
 
 @step
-def _credit_left(sums: Record, centre: Record, leaf: Record, sent: int, got: int) -> Quad:
+def _credit_left(sums: Record, centre: Record, leaf: Record, sent: int, got: int) -> Vector:
     """The terms B[last j] - A[hi j] and -P[hi i]."""
-    later, couples = quad((sent, sent, got, got)), minus(load(sums.closed), load(sums.opened))
+    later, couples = vector((sent, sent, got, got)), minus(load(sums.closed), load(sums.opened))
     add_to(centre.baa_centre, couples)
     add_to(leaf.baa_single, couples)
     take_from(leaf.aba_double_earlier, times(later, load(sums.left)))

@@ -1,0 +1,1 @@
+"""The kernel for the 36 three-edge motifs."""

@@ -1,0 +1,51 @@
+"""The three-edge kernel, as plans see it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tmpp_scale.counting.kernel import Piece, Span, Tally
+from tmpp_scale.counting.three_edge import colours, memory
+from tmpp_scale.counting.three_edge.counter import Counter
+from tmpp_scale.counting.three_edge.crowded import ColourPart, split_by_colours
+from tmpp_scale.counting.three_edge.shapes import Shapes, around_centres
+from tmpp_scale.edges.edge_list import Edges
+from tmpp_scale.motifs.grid import MotifSet
+from tmpp_scale.runtime.budget import Budget
+from tmpp_scale.runtime.cache_lines import Recycler
+from tmpp_scale.runtime.job import Job
+lazy from tmpp_scale.counting.three_edge.kernels.nearby import mark_nearby
+
+_SMALLEST_CORE, _LARGEST_CORE, _FEWEST_PIECES = 1 << 17, 1 << 20, 16
+_MOST_SLOT_BITS = 22
+
+
+@dataclass(frozen=True)
+class ThreeEdgeKernel:
+    motif_set: MotifSet
+    strict: bool
+    _recycler: Recycler = field(default_factory=Recycler)
+
+    def window_sizes(self, edges: int, budget: Budget) -> tuple[int, int]:
+        usual = min(max(edges // _FEWEST_PIECES, _SMALLEST_CORE), _LARGEST_CORE)
+        return usual, memory.most_edges(budget)
+
+    def split(self, job: Job, edges: Edges, crowded: list[Piece]) -> list[Piece]:
+        return split_by_colours(job, edges, crowded)
+
+    def near(self, span: Span, nodes: np.ndarray, delta: int) -> Span:
+        ends, greatest = np.require(span.ends, None, ["C", "W"]), int(span.ends.max(initial=0))
+        watched = np.zeros(1 << min(greatest.bit_length(), _MOST_SLOT_BITS), bool)
+        watched[nodes[nodes <= greatest] % len(watched)] = True
+        kept = np.zeros(len(span), bool)
+        for backwards in (False, True):
+            mark_nearby(ends, span.time, np.uint64(delta), watched, backwards, kept)
+        return span.take(np.flatnonzero(kept))
+
+    def count(self, span: Span, piece: Piece, budget: Budget) -> Iterator[Tally]:
+        shapes = Shapes.ALL
+        if isinstance(piece.part, ColourPart) and (shapes := piece.part.shapes) is Shapes.STARS:
+            span = around_centres(span, colours.among(span.ends, piece.part.centres))
+        counter = Counter(self.motif_set, piece.delta, self.strict, budget, self._recycler, shapes)
+        return counter.count(span, piece.weight)

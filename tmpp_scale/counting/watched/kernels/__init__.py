@@ -1,1 +1,0 @@
-"""Compiled kernels. They see arrays only."""
