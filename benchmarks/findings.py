@@ -38,7 +38,9 @@ def print_study() -> None:
             events += np.bincount(2 * block[edges["source"]] + block[edges["target"]], minlength=4)
             counts = ts.count(edges, delta)
             for positionless, metric in VARIANTS:
-                found = counts.profiles(positionless=positionless).cluster(2, metric=metric)
+                found = counts.profiles(min_count=1, positionless=positionless).cluster(
+                    2, metric=metric
+                )
                 both = np.histogram2d(block[found.to_polars()["node"]], found.labels, 2)[0]
                 scores.append(both[linear_sum_assignment(-both)].sum() / len(block))
         means = np.reshape(scores, (100, -1)).mean(axis=0)
@@ -51,7 +53,7 @@ def ward(flags: argparse.Namespace) -> None:
     from scipy.cluster import hierarchy
 
     counts = ts.count(flags.shared / "data" / MATH, WEEK, output=flags.work / "mo.zarr", force=True)
-    sums = np.concatenate([rows.sums for rows in counts.blocks()])
+    sums = np.concatenate([rows.instances for rows in counts.blocks()])
     profiles = counts.profiles(min_count=int(np.sort(sums)[-20_000]))
     points = profiles.to_polars().drop("node").to_numpy(order="c")
     trees, seconds = {}, {}

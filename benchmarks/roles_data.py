@@ -9,9 +9,9 @@ import polars as pl
 
 import tmpp_scale as ts
 from tmpp_scale.edges.edge_list import Joined
-from tmpp_scale.node_features.row_sort import write_rows
+from tmpp_scale.node_features.row_sort import RowArrays
+from tmpp_scale.node_features.store import write_rows
 from tmpp_scale.runtime.job import start_job
-from tmpp_scale.tables.rows import RowArrays
 
 DAY = 86_400
 
@@ -69,7 +69,7 @@ def write_tiled_features(original: ts.Features, rows: int, output: Path) -> int:
 
     They go straight to a store, since sorting them first would take several times the disk.
     """
-    source, nodes = original.arrays.read(slice(None)), original.node_count
+    source, nodes = original.read(slice(None)), original.node_count
     copies = -(-rows // len(source.nodes))
 
     def load(field: int, copy: int, start: int, stop: int) -> np.ndarray:
@@ -90,4 +90,4 @@ def write_tiled_features(original: ts.Features, rows: int, output: Path) -> int:
         job.finish(
             store, {key: original.info[key] for key in ("features", "last_snapshot_covered")}
         )
-    return len(arrays)
+    return sum(lengths)

@@ -45,9 +45,7 @@ def values(table: Any) -> np.ndarray:
 
 def row_keys(table: Any) -> np.ndarray:
     """A number for each row, which rises as the rows do."""
-    return np.concatenate(
-        [r.nodes << 20 | (0 if r.snapshots is None else r.snapshots) for r in table.blocks()]
-    )
+    return np.concatenate([rows.keys for rows in table.blocks()])
 
 
 def coverage(exact: ts.Counts, samples: Iterable[ts.Counts]) -> dict[str, float]:
@@ -59,8 +57,7 @@ def coverage(exact: ts.Counts, samples: Iterable[ts.Counts]) -> dict[str, float]
     all_values, all_keys = values(exact), row_keys(exact)
     for sample in samples:
         totals, estimates, errors = (
-            table.totals_table().drop("snapshot", strict=False).to_numpy()
-            for table in (exact, sample, sample.errors())
+            table.totals_table()[:, -1].to_numpy() for table in (exact, sample, sample.errors())
         )
         found["totals"].append((abs(estimates - totals) <= 1.96 * errors)[totals > 0])
         keys = row_keys(sample)
@@ -89,7 +86,7 @@ def distances(exact: ts.Counts, sample: ts.Counts, scale: float = 1) -> dict[str
     totals, estimates = exact.totals().ravel(), sample.totals().ravel() * scale
     truth = values(exact)
     busiest = np.argsort(-truth.sum(axis=1))[: -(-len(truth) // 100)]
-    ids = exact.node_ids(np.sort(busiest)).to_frame()
+    ids = exact.nodes().gather(np.sort(busiest)).to_frame()
     found = ids.join(sample.to_polars(), "node", "left", maintain_order="left").fill_null(0)
     by_node = total_variation(truth[np.sort(busiest)], found.drop("node").to_numpy())
     return {

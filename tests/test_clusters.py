@@ -22,12 +22,12 @@ def store(tmp_path_factory):
 
 @pytest.fixture
 def profiles(store):
-    return ts.open(store).at(5).overall().profiles()
+    return ts.open(store).at(5).overall().profiles(min_count=1)
 
 
 @pytest.fixture
 def tiny_blocks(monkeypatch):
-    monkeypatch.setattr("tmpp_scale.tables.scan.BLOCK_ROWS", 37)
+    monkeypatch.setattr("tmpp_scale.tables.node_table.BLOCK_ROWS", 37)
 
 
 def values(profiles):
@@ -125,7 +125,7 @@ def test_the_simulation_study_is_reproduced(scenario, delta, expected):
     for seed in range(100):
         counts = ts.count(ts.simulate(scenario, seed=seed), delta)
         for positionless in (False, True):
-            found = counts.profiles(positionless=positionless).cluster(2).to_polars()
+            found = counts.profiles(min_count=1, positionless=positionless).cluster(2).to_polars()
             confusion = np.histogram2d(blocks[found["node"]], found["cluster"], 2)[0]
             scores.append(confusion[linear_sum_assignment(-confusion)].sum() / len(blocks))
     np.testing.assert_allclose(np.reshape(scores, (100, 2)).mean(0), expected, atol=0.03)

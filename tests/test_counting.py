@@ -78,7 +78,7 @@ def test_empty_snapshots_stay_on_the_axis():
     edges = [("a", "b", start + step) for start in (-5, 0, 100) for step in range(3)]
     counts = ts.count(edges, 10, every=10)
     assert counts.snapshots()["start"].to_list() == list(range(-5, 100, 10))
-    assert counts.totals_table()["M61"].to_list() == [20, *[0] * 9, 1]
+    assert counts.totals_table().filter(motif="M61")["instances"].to_list() == [20, *[0] * 9, 1]
 
 
 def test_several_deltas():
@@ -158,7 +158,7 @@ def test_every_position_sums_to_its_motifs_total():
 )
 def test_small_cases(tmp_path, rows, delta, ties, expected):
     (tmp_path / "edges").write_text(rows.replace(";", "\n"))
-    totals = ts.count(tmp_path / "edges", delta, ties=ties).totals_table().row(0, named=True)
+    totals = dict(ts.count(tmp_path / "edges", delta, ties=ties).totals_table().rows())
     assert {motif: total for motif, total in totals.items() if total} == expected
 
 

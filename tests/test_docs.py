@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import click
 import pytest
 
 from tmpp_scale.cli import tmpp
@@ -43,12 +44,25 @@ def test_links_lead_somewhere(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
-def test_every_command_and_flag_is_documented():
+def undocumented(commands):
+    """The commands and flags that no page writes, as whole words, in code or in an example."""
     text = "".join(page.read_text("utf-8") for page in PAGES)
-    names = {f"tmpp {name}" for name in tmpp.commands} | {
-        option.opts[0]
-        for command in tmpp.commands.values()
+    code = " ; ".join(re.findall(r"(?s)```.*?```|`[^`]+`", text))
+    names = {f"tmpp {name}" for name in commands} | {
+        option.opts[0] if len(option.opts[0]) == 2 else flag
+        for command in commands.values()
         for option in command.params
-        if option.opts[0].startswith("-")
+        for flag in (*option.opts, *option.secondary_opts)
+        if flag.startswith("-")
     }
-    assert sorted(name for name in names if name not in text) == []
+    return sorted(name for name in names if not re.search(rf"(?<![\w-]){name}(?![\w-])", code))
+
+
+def test_every_command_and_flag_is_documented():
+    assert undocumented(tmpp.commands) == []
+
+
+def test_a_part_of_another_word_documents_nothing():
+    options = [click.Option([flag]) for flag in ("-d", "--min", "--time")]
+    missing = undocumented({"cou": click.Command("cou", params=options)})
+    assert missing == ["--min", "--time", "-d", "tmpp cou"]

@@ -28,7 +28,8 @@ def test_mid_matches_the_authors_counter():
 def test_totals(name, known_as):
     expected = pl.read_csv(shared("expected/totals.csv")).filter(file=known_as or name)
     counts = ts.count(shared(f"data/{name}"), expected["delta"].to_list())
-    assert_frame_equal(counts.totals_table().drop("delta"), expected.drop("file", "delta"))
+    totals = counts.totals_table().pivot("motif", index="delta")
+    assert_frame_equal(totals.drop("delta"), expected.drop("file", "delta"))
 
 
 @pytest.mark.parametrize(

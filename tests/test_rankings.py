@@ -22,7 +22,7 @@ def counts(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def tiny_blocks(monkeypatch):
-    monkeypatch.setattr("tmpp_scale.tables.scan.BLOCK_ROWS", 41)
+    monkeypatch.setattr("tmpp_scale.tables.node_table.BLOCK_ROWS", 41)
 
 
 def table(*arguments):

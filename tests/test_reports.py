@@ -117,7 +117,7 @@ def test_tiny_and_empty_counts(tmp_path):
     assert "Too few nodes" in page
     with pytest.raises(ts.TmppError, match="no motif instances"):
         ts.report(ts.count(frame(TOY), 1), tmp_path / "empty.html")
-    with pytest.raises(ts.TmppError, match="--force"):
+    with pytest.raises(ts.TmppError, match="force=True"):
         ts.report(ts.count(frame(TOY), 10), tmp_path / "page.html")
     assert [path.name for path in tmp_path.iterdir()] == ["page.html"]
 

@@ -220,7 +220,7 @@ def test_bad_flags(tmp_path, flags, message):
 
 def test_a_snapshot_beyond_the_budget_is_refused(monkeypatch):
     monkeypatch.undo()
-    with pytest.raises(ts.TmppError, match=r"shorten --every: that needs --memory \d+MB"):
+    with pytest.raises(ts.TmppError, match=r"shorten `every`: that needs `memory='\d+MB"):
         ts.features(stream(900_000, nodes=50_000), 10**12, memory="455MB")
 
 

@@ -12,7 +12,7 @@ from support import random_edges, run
 
 import tmpp_scale as ts
 from tmpp_scale.roles import paper, regularised
-from tmpp_scale.roles.simd_layout import FINE, Factors, Scope, Tiles
+from tmpp_scale.roles.simd_layout import FINE, Factors, Scope, SimdRows
 from tmpp_scale.roles.solver import Sums
 from tmpp_scale.tables.rows import Rows
 
@@ -35,7 +35,7 @@ def active_rows(X):
 
 
 def use_small_chunks(monkeypatch, rows=60):
-    monkeypatch.setattr("tmpp_scale.tables.rows._FEWEST_ROWS", rows)
+    monkeypatch.setattr("tmpp_scale.tables.scan._FEWEST_ROWS", rows)
 
 
 def test_one_multiplicative_update_of_the_known_example():
@@ -54,9 +54,9 @@ def test_one_multiplicative_update_of_the_known_example():
 )
 def test_the_least_objective_of_the_known_example(inactive, least):
     scope = Scope(range(3), inactive)
-    tiles, _ = Tiles.of_runs(scope.rows(active_rows(X3), range(2)), scope)
-    sums = Sums.unpack(tiles.products(tiles.solve(Factors(V3, M3, 0.5), FINE), True), 2)
-    assert sums.misfit(V3, tiles.squared_norm()) + 0.5 * sums.penalty(M3) == pytest.approx(least)
+    packed, _ = SimdRows.of_runs(scope.rows(active_rows(X3), range(2)), scope)
+    sums = Sums.unpack(packed.products(packed.solve(Factors(V3, M3, 0.5), FINE), True), 2)
+    assert sums.misfit(V3, packed.squared_norm()) + 0.5 * sums.penalty(M3) == pytest.approx(least)
 
 
 @pytest.mark.parametrize("beta", [0, 0.5, 20])
@@ -237,12 +237,12 @@ def test_the_store_stands_alone_and_opens_in_xarray(tmp_path, inactive):
 @pytest.mark.parametrize(
     ("features", "options", "message"),
     [
-        (X3, {"rank": 4}, "--rank 4 is above the number of features, which is 3"),
-        (X3, {"rank": 0}, "--rank must be a whole number from 1"),
-        (X3, {"rank": "many"}, "--rank takes a number"),
-        (X3, {"beta": float("nan")}, "--beta must be from 0"),
-        (X3, {"method": "paper", "inactive": "masked"}, "only with --inactive zeros"),
-        (X3, {"method": "dynmf", "beta": 1}, "takes no --beta"),
+        (X3, {"rank": 4}, "`rank=4` is above the number of features, which is 3"),
+        (X3, {"rank": 0}, "`rank` must be a whole number from 1"),
+        (X3, {"rank": "many"}, "`rank` takes a number"),
+        (X3, {"beta": float("nan")}, "`beta` must be from 0"),
+        (X3, {"method": "paper", "inactive": "masked"}, "only with `inactive='zeros'`"),
+        (X3, {"method": "dynmf", "beta": 1}, "takes no `beta`"),
         (X3[:1], {}, "a single snapshot"),
         (X3[:2], {"beta": "auto"}, "needs at least 3"),
         (X3[0], {}, r"the shape \[snapshot, node, feature\]"),

@@ -20,7 +20,7 @@ X = naive.drifting(0, snapshots=12)
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr("tmpp_scale.tables.rows._FEWEST_ROWS", 120)
+    monkeypatch.setattr("tmpp_scale.tables.scan._FEWEST_ROWS", 120)
 
 
 def dense(table, snapshots):
@@ -108,7 +108,7 @@ def test_rankings_equal_dense_ones(small_chunks):
     assert_frame_equal(model.anomalies(4, snapshot=3), rows.filter(snapshot=3).head(4))
 
     sizes = np.sum(changed[1:] ** 2 + forecasts**2, axis=(1, 2))
-    snapshots = model.anomalies(by_snapshot=True).sort("snapshot")
+    snapshots = model.anomalies(20, by_snapshot=True).sort("snapshot")
     np.testing.assert_allclose(snapshots["distance"], np.sqrt((distances**2).sum(1) / sizes), 1e-4)
 
 
@@ -121,7 +121,7 @@ def test_new_snapshots_are_scored_against_fitted_roles(tmp_path):
     run("score", roles, new, "-o", scored)
     expected = naive.best_weights(ts.open(new).to_numpy(), model.V, model.M, 0.1, "pinned")
     np.testing.assert_allclose(ts.open(scored).to_numpy(), expected, atol=2e-3)
-    with pytest.raises(ts.TmppError, match="tmpp features --like"):
+    with pytest.raises(ts.TmppError, match="make them with `like`"):
         model.score(ts.features(edges, 10, kind="refex", train=1))
 
 

@@ -98,7 +98,7 @@ def test_p_values_are_uniform_on_data_from_the_null(null):
         for seed in range(40)
     ]
     totals = np.array([result.totals_table()["p_more"] for result in results])
-    busiest = np.array([result.select("p_more").block(0, 1).values[0] for result in results])
+    busiest = np.array([result.select("p_more").to_numpy()[0] for result in results])
     for p_values in (totals, busiest):
         # Motifs are correlated, so only one from each stream makes a sample.
         one_each = p_values[np.arange(40), np.arange(40) % 36]
@@ -194,5 +194,5 @@ def test_the_commands(tmp_path):
     ],
 )
 def test_bad_settings_are_refused(options):
-    with pytest.raises(ts.TmppError, match=f"--{next(iter(options))}"):
+    with pytest.raises(ts.TmppError, match=f"`{next(iter(options))}"):
         ts.significance(TOY, 10, **options)

@@ -1,23 +1,26 @@
 """Node roles in timestamped networks: temporal motif profiles at any scale."""
 
 lazy from tmpp_scale import plots
-lazy from tmpp_scale.analysis.clusters import Clusters
+lazy from tmpp_scale.api.count import count
 lazy from tmpp_scale.api.demo import demo
 lazy from tmpp_scale.api.explain import explain
 lazy from tmpp_scale.api.features import features
-lazy from tmpp_scale.api.prepare import PreparedEdges, prepare
+lazy from tmpp_scale.api.open import open
+lazy from tmpp_scale.api.prepare import prepare
+lazy from tmpp_scale.api.regrole import regrole
 lazy from tmpp_scale.api.report import report
+lazy from tmpp_scale.api.significance import significance
+lazy from tmpp_scale.api.simulate import role_graph, simulate
 lazy from tmpp_scale.errors import TmppError
 lazy from tmpp_scale.motifs.grid import COLUMNS, MOTIFS
-lazy from tmpp_scale.results.counts import Counts, count
-lazy from tmpp_scale.results.open import open
+lazy from tmpp_scale.results.clusters import Clusters
+lazy from tmpp_scale.results.counts import Counts
+lazy from tmpp_scale.results.features import Features
+lazy from tmpp_scale.results.prepared import PreparedEdges
 lazy from tmpp_scale.results.profiles import Profiles
 lazy from tmpp_scale.results.roles import Roles
-lazy from tmpp_scale.results.significance import Significance, significance
-lazy from tmpp_scale.roles.fit import regrole
-lazy from tmpp_scale.simulation.mulch import Mulch, simulate
-lazy from tmpp_scale.simulation.role_graph import role_graph
-lazy from tmpp_scale.tables.features import Features
+lazy from tmpp_scale.results.significance import Significance
+lazy from tmpp_scale.simulation.mulch import Mulch
 
 __version__ = "0.1.0"
 __all__ = [

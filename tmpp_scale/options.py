@@ -1,10 +1,34 @@
 """The keyword options that many functions share. The command line has a flag for each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from math import inf
+from numbers import Integral
 from os import PathLike
-from typing import Any, TypedDict, cast
+from typing import Literal, Protocol, TypedDict, cast
+
+lazy import pandas as pd
+lazy import polars as pl
+lazy from distributed import Client
+
+from tmpp_scale.errors import TmppError
+
+USUAL_MIN_COUNT = 10
+"""The instances that a node needs to take part in a finding, unless the caller says otherwise."""
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+
 
 PathName = str | PathLike[str]
+# These aliases load their libraries only if something asks for their values.
+type DaskClient = Client
+type Frame = pl.DataFrame | pl.LazyFrame | pd.DataFrame | ArrowStream
+type EdgeData = PathName | Sequence[PathName] | Frame | Sequence[Sequence[object]]
+type NodeId = str | int
+type Ties = Literal["strict", "order"]
+type Metric = Literal["euclidean", "hellinger"]
+type ClusterMethod = Literal["auto", "exact", "summary"]
 
 
 class ReadOptions(TypedDict, total=False):
@@ -25,29 +49,53 @@ class ReadOptions(TypedDict, total=False):
     largest_scc: bool
 
 
-class RunOptions(TypedDict, total=False):
+class Resources(TypedDict, total=False):
     """Where and within what limits a job runs. None of them changes its result."""
 
     memory: str | int | None
     workers: int | None
     scheduler: str | None
-    client: Any
+    client: DaskClient
     scratch: PathName | None
+
+
+class RunOptions(Resources, total=False):
+    """Those of a job that writes a result."""
+
     force: bool
 
 
-class Options(ReadOptions, RunOptions, total=False):
-    """The options of a function that reads edges."""
+def split_options(arguments: Mapping[str, object]) -> tuple[ReadOptions, RunOptions]:
+    """Gather the options that are set among a public function's `locals()`."""
+    read, run = (_given(arguments, kind.__annotations__) for kind in (ReadOptions, RunOptions))
+    return cast(ReadOptions, read), cast(RunOptions, run)
 
 
-def split_options(options: Mapping[str, Any]) -> tuple[ReadOptions, RunOptions]:
-    """Part the options that are set into those for reading and those for running."""
-    if unknown := sorted(set(options) - set(Options.__annotations__)):
-        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-    given = {
-        key: value
-        for key, value in options.items()
-        if value is not None and (value is not False or key in ("header", "bipartite"))
+def resources(arguments: Mapping[str, object]) -> Resources:
+    """Like `split_options`, for a function that only goes through a store."""
+    return cast(Resources, _given(arguments, Resources.__annotations__))
+
+
+def one_of[Choice](name: str, value: Choice, choices: Collection[str]) -> Choice:
+    """Check an option. `name` is how a message calls it, as "`metric`"."""
+    if not isinstance(value, str) or value not in choices:
+        raise TmppError(f"{name} must be {' or '.join(choices)}, not {value!r}")
+    return value
+
+
+def whole(name: str, value: object, least: int, most: int | None = None) -> int:
+    if not isinstance(value, Integral) or not least <= int(value) <= (
+        inf if most is None else most
+    ):
+        limit = f"of at least {least}" if most is None else f"from {least} to {most:,}"
+        raise TmppError(f"{name} must be a whole number {limit}, not {value!r}")
+    return int(value)
+
+
+def _given(arguments: Mapping[str, object], names: Collection[str]) -> dict[str, object]:
+    return {
+        name: value
+        for name in names
+        if (value := arguments.get(name)) is not None
+        and (value is not False or name in ("header", "bipartite"))
     }
-    read = {key: given.pop(key) for key in ReadOptions.__annotations__ if key in given}
-    return cast(ReadOptions, read), cast(RunOptions, given)

@@ -1,19 +1,12 @@
-"""Distances between profiles, a tile of a matrix product at a time."""
+"""Distances between profiles, a block of a matrix product at a time."""
 
 from collections.abc import Iterator
 
 import numpy as np
-
-from tmpp_scale.errors import TmppError
+lazy from scipy.sparse import csc_array
 
 METRICS = ("euclidean", "hellinger")
-_TILE_CELLS, _FEWEST_ROWS = 1 << 19, 48
-
-
-def check_metric(metric: str) -> str:
-    if metric not in METRICS:
-        raise TmppError(f"--metric must be euclidean or hellinger, not {metric!r}")
-    return metric
+_BLOCK_CELLS, _FEWEST_ROWS = 1 << 19, 48
 
 
 def to_points(profiles: np.ndarray, metric: str) -> np.ndarray:
@@ -29,7 +22,7 @@ class Targets:
         self._lifted = np.empty((len(points), points.shape[1] + 2), dtype)
         np.multiply(points, -2, out=self._lifted[:, :-2])
         self._lifted[:, -2], self._lifted[:, -1] = 1, squares(points)
-        self.tile_rows = max(_FEWEST_ROWS, _TILE_CELLS // len(points))
+        self.block_rows = max(_FEWEST_ROWS, _BLOCK_CELLS // len(points))
 
     def squared_distances(self, points: np.ndarray) -> np.ndarray:
         """[point, target], with an error of some roundings of the squared lengths."""
@@ -37,15 +30,15 @@ class Targets:
         lifted[:, :-2], lifted[:, -2], lifted[:, -1] = points, squares(points), 1
         return lifted @ self._lifted.T
 
-    def tiles(self, points: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        for start in range(0, len(points), self.tile_rows):
-            rows = slice(start, start + self.tile_rows)
+    def blocks(self, points: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        for start in range(0, len(points), self.block_rows):
+            rows = slice(start, start + self.block_rows)
             yield rows, self.squared_distances(points[rows])
 
     def nearest(self, points: np.ndarray) -> np.ndarray:
         found = np.empty(len(points), np.intp)
-        for rows, tile in self.tiles(points):
-            found[rows] = tile.argmin(axis=1)
+        for rows, block in self.blocks(points):
+            found[rows] = block.argmin(axis=1)
         return found
 
 
@@ -62,7 +55,5 @@ def distinct_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def sum_groups(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
     """Add up the rows of each group."""
-    from scipy.sparse import csc_array
-
     members = (np.ones(len(group)), group, np.arange(len(group) + 1))
     return csc_array(members, (groups, len(group))) @ values

@@ -1,14 +1,14 @@
 """Reduce any number of profiles to small groups of like ones, on which Ward's method can run."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
 
 import numpy as np
 
 from tmpp_scale.analysis.distances import Targets, squares, sum_groups, to_points
-from tmpp_scale.tables.counts import Rows
-from tmpp_scale.tables.scan import Reader
+from tmpp_scale.tables.counts import CountTable
+from tmpp_scale.tables.rows import Rows
+lazy from tmpp_scale.tables.scan import Chunk, Scan
 
 _SEEDING_ROUNDS = 12
 
@@ -18,7 +18,7 @@ class Leaves:
     """The leaves of a tree, and the leaf of each of the table's rows."""
 
     nodes: np.ndarray
-    snapshots: np.ndarray | None
+    snapshots: np.ndarray
     leaf: np.ndarray
     sizes: np.ndarray
     profiles: np.ndarray
@@ -39,23 +39,21 @@ class Leaves:
             return self.leaf[:0]
         node = self.nodes.dtype.type(rows.nodes[0])
         start, stop = self.nodes.searchsorted(node), self.nodes.searchsorted(node, "right")
-        if self.snapshots is not None and rows.snapshots is not None:
-            start += self.snapshots[start:stop].searchsorted(rows.snapshots[0])
+        start += self.snapshots[start:stop].searchsorted(rows.snapshots[0])
         return self.leaf[start : start + len(rows.nodes)]
 
 
-def summarise(reader: Reader, sample: Rows, groups: int, metric: str) -> Leaves:
+def summarise(scan: Scan[CountTable], sample: Rows, groups: int, metric: str) -> Leaves:
     """Place at most `groups` centres by the sample, and give every row to its nearest."""
     centres = _place_centres(to_points(sample.values, metric), groups)
-    spans = reader.map("Grouping profiles", partial(_group, Targets(centres), len(centres), metric))
-    members, sizes_by_span, sums = zip(*spans, strict=True)
+    task = partial(_group, scan.table, Targets(centres), len(centres), metric)
+    members, sizes_by_chunk, sums = zip(*scan.map("Grouping profiles", task), strict=True)
     nodes, snapshots, group = np.concatenate(members, axis=1)
-    sizes = reduce(np.add, sizes_by_span)
+    sizes = reduce(np.add, sizes_by_chunk)
     used = np.flatnonzero(sizes)
     profiles, points = reduce(np.add, sums)[:, used] / sizes[used, None]
     group[:] = (np.cumsum(sizes > 0) - 1).astype(np.uint32)[group]
-    by_snapshot = sample.snapshots is not None
-    return Leaves(nodes, snapshots if by_snapshot else None, group, sizes[used], profiles, points)
+    return Leaves(nodes, snapshots, group, sizes[used], profiles, points)
 
 
 def _place_centres(points: np.ndarray, count: int) -> np.ndarray:
@@ -77,15 +75,14 @@ def _place_centres(points: np.ndarray, count: int) -> np.ndarray:
 
 
 def _group(
-    centres: Targets, count: int, metric: str, blocks: Iterator[Rows]
+    table: CountTable, centres: Targets, count: int, metric: str, chunk: Chunk
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the rows' [node, snapshot, group], the groups' sizes, and their two kinds of sum."""
     members, sums = [], np.zeros(())
-    for rows in blocks:
+    for rows in table.blocks(chunk.rows):
         points = to_points(rows.values, metric)
         group = centres.nearest(points)
-        snapshots = np.zeros_like(group) if rows.snapshots is None else rows.snapshots
-        members.append(np.array([rows.nodes, snapshots, group], np.uint32))
+        members.append(np.array([rows.nodes, rows.snapshots, group], np.uint32))
         sums = sums + np.array([sum_groups(part, group, count) for part in (rows.values, points)])
     found = np.concatenate(members, axis=1)
     return found, np.bincount(found[2], minlength=count), sums

@@ -1,8 +1,7 @@
 """Search edges of any size for the instances in which one node holds some positions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -51,7 +50,7 @@ class Search:
                     self._check_memory(count * _BYTES_PER_INSTANCE, f"{count:,} instances")
                     if count > MOST_INSTANCES:
                         raise TmppError(
-                            f"there are over {MOST_INSTANCES:,} instances; set a --limit"
+                            f"there are over {MOST_INSTANCES:,} instances; set a `limit`"
                         )
                     if count == most:
                         return _join(found)
@@ -103,9 +102,9 @@ def _own_edges(edges: Edges, node: int, start: int) -> Piece:
     return start + places, ends[places], time[places]
 
 
-def _take(piece: Piece, kept: Any) -> Piece:
+def _take(piece: Piece, kept: np.ndarray) -> Piece:
     return piece[0][kept], piece[1][kept], piece[2][kept]
 
 
-def _join(parts: Any) -> list[np.ndarray]:
+def _join(parts: Sequence[Sequence[np.ndarray]]) -> list[np.ndarray]:
     return [np.concatenate(field) for field in zip(*parts, strict=True)]

@@ -8,6 +8,8 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
+lazy from scipy.cluster.hierarchy import linkage
+lazy from scipy.spatial.distance import pdist
 
 from tmpp_scale.analysis.distances import Targets, distinct_rows, squares
 
@@ -26,9 +28,6 @@ def ward(points: np.ndarray, sizes: np.ndarray | None = None, threads: int = 1) 
         return np.empty((0, 4))
     if sizes is None and len(points) <= _FEW_POINTS:
         # Its table of all distances is small here, and ties then break as people are used to.
-        from scipy.cluster.hierarchy import linkage
-        from scipy.spatial.distance import pdist
-
         return linkage(pdist(points), "ward")
     leaves, kind = distinct_rows(points)
     copies = np.flatnonzero(leaves[kind] != np.arange(len(points)))
@@ -83,8 +82,8 @@ def _find_nearest(
     targets = Targets(centres, dtype)
     error = _ROUNDINGS * np.finfo(dtype).eps * squares(centres).max()
     search = partial(_search, targets, centres, 1 / sizes, error)
-    tiles = np.array_split(rows, -(-len(rows) // targets.tile_rows))
-    found = np.concatenate([*(pool.map if len(tiles) > 1 else map)(search, tiles)])
+    blocks = np.array_split(rows, -(-len(rows) // targets.block_rows))
+    found = np.concatenate([*(pool.map if len(blocks) > 1 else map)(search, blocks)])
     if (undecided := found < 0).any():
         found[undecided] = _find_nearest(centres, sizes, rows[undecided], pool, np.float64)
     return found

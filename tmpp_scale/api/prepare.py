@@ -1,29 +1,65 @@
 """Write edges to a store, so that later commands need not read and sort them again."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
 from tmpp_scale.counting.sampled.activity import Activity
+from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.edges.copy import copy_array, write_labels
 from tmpp_scale.edges.input import EdgeInput
-from tmpp_scale.options import Options, PathName, split_options
-from tmpp_scale.tables.stored import StoredResult
+from tmpp_scale.options import DaskClient, EdgeData, PathName, split_options
+from tmpp_scale.results.prepared import PreparedEdges
 
 _MARK_CHUNK = 1 << 17
 
 
-class PreparedEdges(StoredResult):
-    """An edge store. Pass it, or its path, wherever edges are wanted."""
+@with_shared_docs
+def prepare(
+    edges: EdgeData,
+    output: PathName,
+    *,
+    columns: str | Sequence[str | int] | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    skip_rows: int | None = None,
+    bipartite: bool | None = None,
+    split_targets: str | None = None,
+    time_unit: str | None = None,
+    time_format: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    missing: Sequence[str] | None = None,
+    skip_bad_rows: bool = False,
+    largest_scc: bool = False,
+    memory: str | int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    client: DaskClient | None = None,
+    scratch: PathName | None = None,
+    force: bool = False,
+) -> PreparedEdges:
+    """Read, number and sort edges once, into a store that serves any later job.
 
-    def __fspath__(self) -> str:
-        return str(self.path)
+    Parameters
+    ----------
+    output : path
+        The store to write.
 
+    Returns
+    -------
+    PreparedEdges
 
-def prepare(edges: Any, output: PathName, **options: Unpack[Options]) -> PreparedEdges:
-    """Read, code and sort `edges` once, into a store at `output` that serves any delta."""
-    read_options, run_options = split_options(options)
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> prepared = ts.prepare([("a", "b", 1), ("b", "c", 2), ("c", "a", 3)], "edges.zarr")
+    >>> [int(ts.count(prepared, delta).totals().sum()) for delta in (1, 2)]
+    [0, 1]
+    """
+    read_options, run_options = split_options(locals())
     source = EdgeInput(edges, read_options)
     with source.start_job(output, run_options, "prepare") as job:
         coded = source.read(job)

@@ -1,56 +1,83 @@
 """Write the report that suits a store."""
 
-from importlib import import_module
-from inspect import Parameter, signature
 from pathlib import Path
-from typing import Any
 
-import tmpp_scale
+from tmpp_scale.api.open import open
+from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.errors import TmppError
-from tmpp_scale.options import PathName
+from tmpp_scale.io.times.clock import Length
+from tmpp_scale.options import ClusterMethod, DaskClient, Metric, PathName, resources
+from tmpp_scale.reports.choices import Choices
+from tmpp_scale.reports.page import Facts, Section, page
 from tmpp_scale.runtime.files import check_output_file, replacing
 from tmpp_scale.tables.stored import StoredResult
 from tmpp_scale.tables.summary import summary_rows
+lazy from tmpp_scale.reports import counts, roles, significance
 
-# Each kind has a module of its name, with a function `sections(result, **options)`.
-_TITLES = {
-    "counts": "Temporal motif profiles",
-    "roles": "Roles over time",
-    "significance": "Motifs against chance",
-}
+# A module loads with its kind's first report.
+_PAGES = {"counts": lambda: counts, "roles": lambda: roles, "significance": lambda: significance}
 
 
-def report(store: Any, output: PathName, *, force: bool = False, **options: Any) -> Path:
-    """Write one self-contained HTML page about a result, and return its path.
+@with_shared_docs
+def report(
+    store: StoredResult | PathName,
+    output: PathName,
+    *,
+    k: int | None = None,
+    metric: Metric | None = None,
+    method: ClusterMethod | None = None,
+    min_count: int | None = None,
+    min_evidence: float | None = None,
+    positionless: bool | None = None,
+    delta: Length | None = None,
+    memory: str | int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    client: DaskClient | None = None,
+    scratch: PathName | None = None,
+    force: bool = False,
+) -> Path:
+    """Write one self-contained HTML page about a result.
 
-    Args:
-        store: Counts, their profiles or clusters, roles, a significance test, or a store's path.
-        output: The page to write.
-        force: Replace an existing page.
-        **options: For counts: `k`, `metric`, `method`, `min_count`, `min_evidence`,
-            `positionless`, `delta`, and the options of a run, such as `memory`.
+    Parameters
+    ----------
+    store : result or path
+        Counts, their profiles or clusters, roles, a significance test, or a store's path.
+    output : path
+        The page to write.
+    method : {"auto", "exact", "summary"}, optional
+        As for `Profiles.cluster`. Like `k` and `metric`, it applies to counts.
+    min_count : int, optional
+        Leave out the nodes that are in fewer instances; by default 10.
+    delta : length, optional
+        One of several deltas; by default the first.
+
+    Returns
+    -------
+    pathlib.Path
+        The page.
+
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> page = ts.report(ts.count(ts.simulate("scenario2"), 3), "report.html", k=2)
+    >>> "Kinds of node" in page.read_text()
+    True
     """
-    from tmpp_scale.reports.page import Facts, Section, page
-
-    result = store if isinstance(store, StoredResult) else tmpp_scale.open(store)
+    options = resources(locals())
+    choices = Choices(k, metric, method, min_count, min_evidence, positionless, delta)
+    result = store if isinstance(store, StoredResult) else open(store)
     kind = result.store.attrs["tmpp_kind"]
-    if kind not in _TITLES:
-        raise TmppError(f"{result.path} holds {kind}; a report needs {' or '.join(_TITLES)}")
+    if kind not in _PAGES:
+        raise TmppError(f"{result.path} holds {kind}; a report needs {' or '.join(_PAGES)}")
     if Path(output).suffix.lower() not in (".html", ".htm"):
         raise TmppError(f"{output}: a report's name must end in .html")
-    path = check_output_file(output, force)
-    sections = import_module(f"tmpp_scale.reports.{kind}").sections
-    given = {
-        key: value for key, value in options.items() if value is not None and value is not False
-    }
-    known = signature(sections).parameters
-    if all(parameter.kind != Parameter.VAR_KEYWORD for parameter in known.values()):
-        for name in sorted(set(given) - set(known)):
-            flag = "-k" if name == "k" else "--" + name.replace("_", "-")
-            raise TmppError(f"{flag} does not apply to a report on {kind}")
+    path, module = check_output_file(output, force), _PAGES[kind]()
+    for name in sorted(choices.given - module.CHOICES):
+        raise TmppError(f"`{name}` does not apply to a report on {kind}")
     run = Section("The run", [Facts(list(summary_rows(result.store.attrs, folders=False)))])
-    title = _TITLES[kind] + (f": {result.path.name}" if result.path else "")
-    text = page(title, [*sections(result, **given), run])
+    title = module.TITLE + (f": {result.path.name}" if result.path else "")
+    text = page(title, [*module.sections(result, choices, options), run])
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", errors="replace")
     return path

@@ -3,25 +3,25 @@
 import gc
 import os
 import threading
-from typing import Any
 
 import click
 
 from tmpp_scale import __version__
-from tmpp_scale.cli import counts, findings, roles, stores
+from tmpp_scale.cli import counts, examples, findings, roles, stores
 from tmpp_scale.cli.messages import with_flags
 from tmpp_scale.errors import TmppError
 
+_JOBS = (examples, counts, findings, roles, stores)
+
 
 class _Commands(click.Group):
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
         except (TmppError, OSError) as error:
-            commands = [*self.commands.values(), self.commands[str(ctx.invoked_subcommand)]]
-            raise click.ClickException(with_flags(str(error), commands)) from None
+            raise click.ClickException(with_flags(str(error))) from None
         except KeyboardInterrupt:
             # The job has cleaned up. Python would now wait for kernels that are still running.
             click.echo("Interrupted. A long job resumes if the command is repeated.", err=True)
@@ -29,8 +29,13 @@ class _Commands(click.Group):
         except MemoryError:
             raise click.ClickException("the machine ran out of memory; lower --memory") from None
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for job in _JOBS:
+            with formatter.section(job.TITLE):
+                formatter.write_dl(
+                    [(f"{own.name:{width}}", own.get_short_help_str(80)) for own in job.COMMANDS]
+                )
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -39,8 +44,8 @@ def tmpp() -> None:
     """Find the role that each node plays in a network of timestamped interactions."""
 
 
-for _module in (counts, stores, findings, roles):
-    for _command in _module.COMMANDS:
+for _job in _JOBS:
+    for _command in _job.COMMANDS:
         tmpp.add_command(_command)
 
 

@@ -6,6 +6,7 @@ import click
 
 import tmpp_scale as ts
 from tmpp_scale.cli import flags
+from tmpp_scale.cli.output import summarise
 
 _deltas = click.option(
     "--delta",
@@ -39,7 +40,7 @@ def count(**arguments: Any) -> None:
 
     EDGES are files, globs, folders or one prepared store.
     """
-    click.echo(ts.count(**arguments), err=True)
+    summarise(ts.count(**arguments))
 
 
 @click.command()
@@ -49,7 +50,7 @@ def count(**arguments: Any) -> None:
 @flags.running
 def prepare(**arguments: Any) -> None:
     """Read and sort edges once, for any later command."""
-    click.echo(ts.prepare(**arguments), err=True)
+    summarise(ts.prepare(**arguments))
 
 
 @click.command()
@@ -74,7 +75,8 @@ def significance(**arguments: Any) -> None:
 
     See the result with tmpp report, or write it with tmpp export.
     """
-    click.echo(ts.significance(**arguments), err=True)
+    summarise(ts.significance(**arguments))
 
 
+TITLE = "Count motifs"
 COMMANDS = (count, prepare, significance)

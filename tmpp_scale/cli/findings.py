@@ -1,19 +1,14 @@
 """Commands that turn counts into findings."""
 
-import sys
-from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import tmpp_scale as ts
 from tmpp_scale.cli import flags
+from tmpp_scale.cli.output import check_tables, drawer, show, write
+from tmpp_scale.options import USUAL_MIN_COUNT
 
-if TYPE_CHECKING:
-    import polars as pl
-
-_table = flags.output("TABLE", "A .csv or .parquet file.  [default: CSV on stdout]", required=False)
 _metric = click.option(
     "--metric",
     type=click.Choice(["euclidean", "hellinger"]),
@@ -29,12 +24,10 @@ _clustering = flags.together(
     ),
 )
 _store = click.argument("store")
-_how_many = click.option("-n", type=int, default=10, show_default=True, help="How many to list.")
 _overall = click.option("--overall", is_flag=True, help="Ignore snapshots: one row per node.")
-_USUAL_MIN_COUNT = 10
 
 
-def _minimums(default: str = str(_USUAL_MIN_COUNT)) -> flags.Decorator:
+def _minimums(default: str = str(USUAL_MIN_COUNT)) -> flags.Decorator:
     text = f"Leave out nodes in fewer instances.  [default: {default}]"
     return flags.together(
         click.option("--min-count", type=int, metavar="N", help=text),
@@ -51,18 +44,8 @@ _choosing = flags.together(_minimums(), flags.positionless, flags.one_delta)
 
 
 @click.command()
-@flags.output("DIR", "The folder to fill.  [default: tmpp-demo]", required=False)
-@flags.force
-def demo(output: str | None, force: bool) -> None:
-    """Simulate a network, find its kinds of node, and write a report."""
-    folder = Path(output or "tmpp-demo")
-    click.echo(ts.demo(folder, force=force), err=True)
-    click.echo(f"\nOpen {folder / 'report.html'} in a browser.", err=True)
-
-
-@click.command()
 @_store
-@_table
+@flags.table
 @_clustering
 @_choosing
 @_overall
@@ -75,15 +58,15 @@ def cluster(
 ) -> None:
     """Group nodes that hold like positions, by Ward's method."""
     force = arguments.pop("force")
-    _check_tables(force, output, *(table for table in (centroids, tree) if table is not None))
-    draw = _drawer(plot, force)
+    check_tables(force, output, centroids, tree)
+    draw = drawer(plot, force)
     profiles = _profiles(arguments)
-    clusters = profiles.cluster(**_given(arguments))
+    clusters = profiles.cluster(**flags.given(arguments))
     clusters.export(output, force=force)
     if centroids is not None:
-        _write(clusters.centroids_table(), centroids, force, clusters)
+        write(clusters.centroids_table(), centroids, clusters)
     if tree is not None:
-        _write(clusters.tree_table(), tree, force, clusters)
+        write(clusters.tree_table(), tree, clusters)
     draw("dendrogram", clusters)
     click.echo(clusters, err=True)
 
@@ -91,40 +74,40 @@ def cluster(
 @click.command()
 @_store
 @click.argument("node")
-@_table
+@flags.table
 @flags.positionless
 @flags.one_delta
 @click.option("--plot", metavar="PICTURE", help="Also draw the heatmaps: .png, .svg or .pdf.")
 @flags.force
 def profile(node: str, output: str | None, plot: str | None, force: bool, **arguments: Any) -> None:
     """List the positions that one node holds, in plain words."""
-    _check_tables(force, output)
-    draw = _drawer(plot, force)
+    check_tables(force, output)
+    draw = drawer(plot, force)
     profiles = _profiles(arguments)
-    _show(profiles.of(node), output, force, profiles)
+    show(profiles.of(node), output, profiles)
     draw("profile", profiles, node)
 
 
 @click.command()
 @_store
 @click.argument("node")
-@_table
-@_how_many
+@flags.table
+@flags.how_many
 @_metric
 @_choosing
 @flags.running
 def similar(**arguments: Any) -> None:
     """List the nodes whose profiles are nearest to one node's."""
-    _list("similar", arguments)
+    _list("similar", **arguments)
 
 
 @click.command()
 @_store
 @click.argument("position")
-@_table
-@_how_many
-@click.option("--by", type=click.Choice(["count", "share"]), help="[default: count]")
-@_minimums(f"1, or {_USUAL_MIN_COUNT} by share")
+@flags.table
+@flags.how_many
+@click.option("--by", type=click.Choice(["count", "share"]), default="count", show_default=True)
+@_minimums(f"1, or {USUAL_MIN_COUNT} by share")
 @flags.one_delta
 @_overall
 @flags.running
@@ -133,26 +116,26 @@ def top(**arguments: Any) -> None:
 
     POSITION is a column such as M24_1, or a motif such as M24.
     """
-    _list("top", arguments, _USUAL_MIN_COUNT if arguments["by"] == "share" else 1)
+    _list("top", **arguments)
 
 
 @click.command()
 @_store
-@_table
-@_how_many
+@flags.table
+@flags.how_many
 @_choosing
 @_overall
 @flags.running
 def unusual(**arguments: Any) -> None:
     """List the nodes that are least like any others."""
-    _list("unusual", arguments)
+    _list("unusual", **arguments)
 
 
 @click.command()
 @flags.edges
 @click.argument("node")
 @click.argument("position")
-@_table
+@flags.table
 @click.option("--delta", metavar="D", help="As for count. A store of counts knows its own.")
 @click.option("--ties", type=click.Choice(["strict", "order"]), help="As for count.")
 @click.option("--limit", type=int, default=100, show_default=True, help="0 lists every instance.")
@@ -166,9 +149,9 @@ def explain(output: str | None, limit: int, force: bool, **arguments: Any) -> No
     EDGES are as for count, or the store of counts, whose files are then read again. POSITION is a
     column such as M24_1, or a motif such as M24.
     """
-    _check_tables(force, output)
+    check_tables(force, output)
     table = ts.explain(limit=limit or None, **arguments)
-    _show(table, output, force)
+    show(table, output)
     found = table["instances"].sum() // 3 if arguments["events"] else len(table)
     more = "; that is the --limit, so there may be more" if 0 < limit == found else ""
     click.echo(f"{found:,} instance{'s' * (found != 1)}{more}", err=True)
@@ -188,111 +171,23 @@ def report(**arguments: Any) -> None:
     click.echo(f"Open {ts.report(**arguments)} in a browser.", err=True)
 
 
-@click.command()
-@click.argument("model", default="demo")
-@_table
-@click.option("--seed", type=int, default=0, show_default=True, help="Fixes the edges.")
-@click.option("--nodes", type=int, metavar="N", help="Resize the blocks; nodes stay as active.")
-@click.option("--duration", type=float, metavar="T", help="Replace the model's duration.")
-@click.option("--blocks", metavar="TABLE", help="Also write each node's true block.")
-@flags.force
-def simulate(
-    model: str,
-    output: str | None,
-    seed: int,
-    nodes: int | None,
-    duration: float | None,
-    blocks: str | None,
-    force: bool,
-) -> None:
-    """Draw a network in which each node's kind is known.
-
-    MODEL is a MULCH model: demo (the default), scenario1, scenario2 or a JSON file. Or it is
-    roles, for roles that change from one whole time to the next.
-    """
-    _check_tables(force, output, *([] if blocks is None else [blocks]))
-    if model == "roles":
-        snapshots: Any = 20 if duration is None else duration if duration % 1 else int(duration)
-        graph = ts.role_graph(seed=seed, nodes=nodes, snapshots=snapshots)
-        edges, truth = graph.edges, graph.roles
-    else:
-        mulch = ts.Mulch.load(model).resized(nodes, duration)
-        edges, truth = mulch.simulate(seed), mulch.blocks()
-    _write(edges, output, force)
-    if blocks is not None:
-        _write(truth, blocks, force)
-    click.echo(f"{len(edges):,} edges on {truth['node'].n_unique():,} nodes", err=True)
-
-
-def _given(arguments: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if value is not None}
-
-
-def _profiles(arguments: dict[str, Any], usual_min_count: int = _USUAL_MIN_COUNT) -> ts.Profiles:
+def _profiles(arguments: dict[str, Any]) -> ts.Profiles:
     """Open the profiles that some of the arguments choose, and take those arguments out."""
     counts = ts.open(arguments.pop("store"), "counts").at(arguments.pop("delta"))
-    min_count = arguments.pop("min_count", None)
-    return (counts.overall() if arguments.pop("overall", False) else counts).profiles(
-        min_count=usual_min_count if min_count is None else min_count,
-        positionless=arguments.pop("positionless", False),
-        **_given({"min_evidence": arguments.pop("min_evidence", None)}),
-    )
+    chosen = {
+        name: arguments.pop(name, None) for name in ("min_count", "min_evidence", "positionless")
+    }
+    return (counts.overall() if arguments.pop("overall", False) else counts).profiles(**chosen)
 
 
-def _list(method: str, arguments: dict[str, Any], usual_min_count: int = _USUAL_MIN_COUNT) -> None:
-    output, force = arguments.pop("output"), arguments.pop("force")
-    _check_tables(force, output)
-    profiles = _profiles(arguments, usual_min_count)
-    _show(getattr(profiles, method)(**_given(arguments)), output, force, profiles)
-    if profiles.min_count > 1:
-        click.echo(f"Among nodes in at least {profiles.min_count:,} instances.", err=True)
+def _list(method: str, output: str | None, force: bool, **arguments: Any) -> None:
+    check_tables(force, output)
+    profiles = _profiles(arguments)
+    show(getattr(profiles, method)(**flags.given(arguments)), output, profiles)
+    among = profiles if arguments.get("by") == "count" else profiles.for_findings()
+    if among.min_count > 1:
+        click.echo(f"Among nodes in at least {among.min_count:,} instances.", err=True)
 
 
-def _check_tables(force: bool, *outputs: str | None) -> None:
-    from tmpp_scale.io.export import check_table
-
-    paths = [check_table(output, force) for output in outputs]
-    if len({path and path.resolve() for path in paths}) < len(paths):
-        raise click.UsageError("each table needs a place of its own")
-
-
-def _drawer(picture: str | None, force: bool) -> Callable[..., None]:
-    """Check a picture's name now, and return a function that draws a plot of some name there."""
-    if picture is None:
-        return lambda *_: None
-    from tmpp_scale.plots.style import check_picture, save
-
-    path = check_picture(picture, force)
-    return lambda plot, *subject: save(getattr(ts.plots, plot)(*subject), path)
-
-
-def _write(table: pl.DataFrame, output: str | None, force: bool, source: Any = None) -> None:
-    from tmpp_scale.io.export import write_table
-
-    frames = table.iter_slices(1 << 18) if len(table) else [table]
-    write_table(frames, output, force, source and source.metadata)
-
-
-def _show(table: pl.DataFrame, output: str | None, force: bool, counts: Any = None) -> None:
-    """Write a table, in aligned columns if a person is reading it."""
-    if output is None and sys.stdout.isatty():
-        click.echo(_aligned(table))
-    else:
-        _write(table, output, force, counts)
-    for caveat in counts.caveats if counts is not None else ():
-        click.echo(caveat, err=True)
-
-
-def _aligned(table: pl.DataFrame) -> str:
-    from tmpp_scale.tables.summary import printable
-
-    columns = []
-    for series in table:
-        rounded = series.dtype.is_float() and not series.name.startswith("time")
-        cells = [series.name, *(f"{x:.3f}" if rounded else printable(str(x)) for x in series)]
-        pad, width = str.rjust if series.dtype.is_numeric() else str.ljust, max(map(len, cells))
-        columns.append([pad(cell, width) for cell in cells])
-    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
-
-
-COMMANDS = (demo, report, cluster, unusual, top, similar, profile, explain, simulate)
+TITLE = "Find kinds of node, odd nodes and their events"
+COMMANDS = (report, cluster, unusual, top, similar, profile, explain)

@@ -1,15 +1,15 @@
 """Flags that several commands share. Their names are those of the Python keywords."""
 
 from collections.abc import Callable
-from typing import Any
 
 import click
 
-Decorator = Callable[[Any], Any]
+type Command = Callable[..., object]
+type Decorator = Callable[[Command], Command]
 
 
 def together(*decorators: Decorator) -> Decorator:
-    def decorate(command: Any) -> Any:
+    def decorate(command: Command) -> Command:
         for decorator in reversed(decorators):
             command = decorator(command)
         return command
@@ -21,6 +21,13 @@ def output(metavar: str, text: str, required: bool = True) -> Decorator:
     return click.option("-o", "--output", metavar=metavar, required=required, help=text)
 
 
+def given[Value](arguments: dict[str, Value]) -> dict[str, Value]:
+    """Leave it to the function to choose what the user has not."""
+    return {name: value for name, value in arguments.items() if value is not None}
+
+
+table = output("TABLE", "A .csv or .parquet file.  [default: CSV on stdout]", required=False)
+how_many = click.option("-n", type=int, default=10, show_default=True, help="How many to list.")
 edges = click.argument("edges", nargs=-1, required=True)
 force = click.option("--force", is_flag=True, help="Replace an existing result.")
 ties = click.option(
@@ -31,7 +38,9 @@ ties = click.option(
     help="Edges at equal times never share an instance, or follow the order of their rows.",
 )
 one_delta = click.option("--delta", metavar="D", help="Which delta to use, if there are several.")
-positionless = click.option("--positionless", is_flag=True, help="Sum each motif's positions.")
+positionless = click.option(
+    "--positionless", is_flag=True, default=None, help="Sum each motif's positions."
+)
 
 reading = together(
     click.option("--columns", metavar="SOURCE,TARGET,TIME", help="Names, or numbers from 1."),

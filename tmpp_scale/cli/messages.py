@@ -9,8 +9,12 @@ import click
 _KEYWORD = re.compile(r"""`(\w+)(?:=(True|False|[\d.]+|'[^']*'|"[^"]*"))?`""")
 
 
-def with_flags(message: str, commands: list[click.Command]) -> str:
-    """Turn `time_unit='ms'` into --time-unit ms. Of two flags for a keyword, the later counts."""
+def with_flags(message: str) -> str:
+    """Turn `time_unit='ms'` into --time-unit ms. The flags of the running command go first."""
+    root = click.get_current_context().find_root()
+    assert isinstance(root.command, click.Group)
+    known = root.command.commands
+    commands = [*known.values(), known[str(root.invoked_subcommand)]]
     options = {
         option.name: option
         for command in commands

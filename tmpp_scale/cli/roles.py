@@ -7,9 +7,9 @@ import click
 
 import tmpp_scale as ts
 from tmpp_scale.cli import flags
+from tmpp_scale.cli.output import check_tables, show, summarise, warn
 
 _model = click.argument("store", metavar="ROLES.zarr")
-_table = flags.output("TABLE", "A .csv or .parquet file.  [default: CSV on stdout]", required=False)
 
 
 @click.command()
@@ -49,7 +49,7 @@ def features(**arguments: Any) -> None:
 
     EDGES are files, globs, folders, a prepared store, or counts that were made with --every.
     """
-    click.echo(ts.features(**arguments), err=True)
+    summarise(ts.features(**arguments))
 
 
 @click.command()
@@ -77,7 +77,9 @@ def features(**arguments: Any) -> None:
     "  [default: pinned]",
 )
 @click.option("--seed", type=int, default=0, show_default=True, help="Fixes the roles.")
-@click.option("--passes", type=int, metavar="N", help="The most passes in each stage of the fit.")
+@click.option(
+    "--passes", type=int, metavar="N", help="The most iterations in each stage of the fit."
+)
 @click.option("--random-starts", is_flag=True, help="dynmf: start each snapshot at random.")
 @flags.running
 def roles(**arguments: Any) -> None:
@@ -89,12 +91,12 @@ def roles(**arguments: Any) -> None:
     with warnings.catch_warnings():
         # The summary says it.
         warnings.filterwarnings("ignore", "roles .* are nearly the same")
-        click.echo(ts.regrole(**arguments), err=True)
+        summarise(ts.regrole(**arguments))
 
 
 @click.command()
 @_model
-@_table
+@flags.table
 @click.option("--steps", type=int, metavar="H", help="How far ahead.  [default: 1; backtest: 3]")
 @click.option(
     "--method",
@@ -107,39 +109,34 @@ def roles(**arguments: Any) -> None:
 @click.option("--train", type=int, metavar="N", help="backtest: hold out snapshot N and later.")
 @flags.running
 def forecast(
-    store: str,
-    output: str | None,
-    steps: int | None,
-    method: str | None,
-    backtest: bool,
-    train: int | None,
-    **options: Any,
+    store: str, output: str | None, backtest: bool, train: int | None, force: bool, **arguments: Any
 ) -> None:
     """Forecast each node's roles, or test such forecasts."""
-    if backtest and method:
+    if backtest and arguments["method"]:
         raise click.UsageError("--backtest compares all methods, so it takes no --method")
     if train is not None and not backtest:
         raise click.UsageError("--train goes only with --backtest")
     model = ts.open(store, "roles")
     if backtest:
-        _write(model, model.backtest, output, steps=steps, train=train, **options)
+        check_tables(force, output)
+        show(model.backtest(train=train, **flags.given(arguments)), output, model)
     else:
-        steps = 1 if steps is None else steps
-        model.export_forecast(output, steps, method=method or "smoothed", **options)
-        _warn(model)
+        model.export_forecast(output, force=force, **flags.given(arguments))
+        warn(model)
 
 
 @click.command()
 @_model
-@_table
-@click.option("--top", type=int, default=20, show_default=True, metavar="N", help="Rows to keep.")
+@flags.table
+@flags.how_many
 @click.option("--snapshot", type=int, metavar="N", help="Rank the nodes of one snapshot.")
 @click.option("--by-snapshot", is_flag=True, help="Rank whole snapshots.")
 @flags.running
-def anomalies(store: str, output: str | None, **arguments: Any) -> None:
+def anomalies(store: str, output: str | None, force: bool, **arguments: Any) -> None:
     """Rank the nodes and snapshots that depart most from their forecast."""
     model = ts.open(store, "roles")
-    _write(model, model.anomalies, output, **arguments)
+    check_tables(force, output)
+    show(model.anomalies(**arguments), output, model)
 
 
 @click.command()
@@ -152,20 +149,8 @@ def score(store: str, **arguments: Any) -> None:
 
     Make FEATURES with: tmpp features EDGES --like ROLES.zarr
     """
-    click.echo(ts.open(store, "roles").score(**arguments), err=True)
+    summarise(ts.open(store, "roles").score(**arguments))
 
 
-def _write(model: Any, make_table: Any, output: str | None, force: bool, **arguments: Any) -> None:
-    from tmpp_scale.io.export import check_table, write_table
-
-    check_table(output, force)
-    write_table([make_table(**arguments)], output, force, model.metadata)
-    _warn(model)
-
-
-def _warn(model: Any) -> None:
-    for caveat in model.caveats:
-        click.echo(caveat, err=True)
-
-
+TITLE = "Follow roles over time"
 COMMANDS = (features, roles, forecast, anomalies, score)

@@ -8,6 +8,8 @@ from click.core import ParameterSource
 
 import tmpp_scale as ts
 from tmpp_scale.cli import flags
+from tmpp_scale.cli.output import check_tables, summarise, warn, write
+lazy from tmpp_scale.tables.counts import CountTable
 
 _ROW_FLAGS, _VIEW_FLAGS = ("min_count", "positionless", "min_evidence"), ("overall", "delta")
 
@@ -19,15 +21,15 @@ def info(store: str, as_json: bool) -> None:
     """Show what a store holds and how it was made."""
     result = ts.open(store)
     info = result.info
-    if info["tmpp_kind"] == "counts" and not result.settings["nodes"]:
+    if isinstance(result, ts.Counts) and not result.watched:
         info["totals"] = {
-            delta: result.at(delta).overall().totals_table().row(0, named=True)
-            for delta in result.deltas
+            view.deltas[0]: dict(view.totals_table().rows())
+            for view in result.overall().each_delta()
         }
     if as_json:
         click.echo(json.dumps(info, indent=2))
         return
-    click.echo(result)
+    summarise(result, err=False)
     for delta, by_motif in info.get("totals", {}).items():
         click.echo(f"\n{'estimated ' * result.estimated}totals at delta {delta}")
         by_motif = {motif: round(total) for motif, total in by_motif.items()}
@@ -42,7 +44,7 @@ def info(store: str, as_json: bool) -> None:
 @click.argument("table")
 @click.option("--profiles", is_flag=True, help="Write each row's counts over their sum.")
 @flags.positionless
-@click.option("--min-count", type=int, default=0, metavar="N", help="Keep rows with N instances.")
+@click.option("--min-count", type=int, metavar="N", help="Keep rows with N instances.")
 @click.option("--overall", is_flag=True, help="Ignore snapshots: one row per node.")
 @click.option("--totals", is_flag=True, help="Write the motifs' totals, not the nodes' counts.")
 @click.option("--errors", is_flag=True, help="Write the standard errors of estimates.")
@@ -67,40 +69,31 @@ def export(store: str, table: str, force: bool, **choices: Any) -> None:
     TABLE ends in .parquet or .csv, or is - for CSV on stdout.
     """
     result = ts.open(store)
-    kind = result.info["tmpp_kind"]
-    if kind == "edges":
+    if isinstance(result, ts.PreparedEdges):
         raise ts.TmppError(f"{store} holds edges, which have no table; run tmpp count on it")
-    if kind == "counts":
-        _export_counts(result.at(choices["delta"]), table, force, choices)
-    elif kind == "significance":
-        _export_significance(result.at(choices["delta"]), table, force, choices)
+    check_tables(force, table)
+    if isinstance(result, ts.Counts):
+        _export_counts(result.at(choices["delta"]), table, choices)
+    elif isinstance(result, ts.Significance):
+        _export_significance(result.at(choices["delta"]), table, choices)
     else:
-        _refuse_flags(f"a store of {kind}")
-        result.export(table, force=force)
-        for caveat in result.caveats:
-            click.echo(caveat, err=True)
+        _refuse_flags(f"a store of {result.info['tmpp_kind']}")
+        result.export(table, force=True)
+        warn(result)
 
 
-def _export_counts(counts: Any, table: str, force: bool, choices: dict[str, Any]) -> None:
-    from tmpp_scale.io.export import write_table
-
+def _export_counts(counts: ts.Counts, table: str, choices: dict[str, Any]) -> None:
     counts = counts.overall() if choices["overall"] else counts
-    rows = {key: choices[key] for key in _ROW_FLAGS if choices[key] is not None}
+    counts = counts.select(**{key: choices[key] for key in _ROW_FLAGS})
+    view: CountTable = counts
     if choices["totals"]:
         _refuse_flags("--totals", "totals", "errors", "positionless", *_VIEW_FLAGS)
-        view = counts.errors() if choices["errors"] else counts
-        write_table([view.totals_table()], table, force, view.metadata)
-    elif choices["profiles"]:
-        _refuse_flags("--profiles", "profiles", *_ROW_FLAGS, *_VIEW_FLAGS)
-        view = counts.profiles(**rows)
-        view.export(table, force=force)
+        write((counts.errors() if choices["errors"] else counts).totals_table(), table, counts)
     else:
-        _refuse_flags("counts", "errors", "evidence", *_ROW_FLAGS, *_VIEW_FLAGS)
-        view = counts.select(**rows)
-        if choices["errors"]:
-            _refuse_flags("--errors", "errors", *_ROW_FLAGS, *_VIEW_FLAGS)
-            view = view.errors()
-        (view.evidence() if choices["evidence"] else view).export(table, force=force)
+        kind = next((name for name in ("profiles", "errors", "evidence") if choices[name]), None)
+        _refuse_flags(f"--{kind}" if kind else "counts", kind or "", *_ROW_FLAGS, *_VIEW_FLAGS)
+        view = getattr(counts, kind)() if kind else counts
+        view.export(table, force=True)
     if counts.estimated and not (choices["errors"] or choices["evidence"]):
         advice = "--errors writes their standard errors"
         if view.min_evidence:
@@ -108,16 +101,15 @@ def _export_counts(counts: Any, table: str, force: bool, choices: dict[str, Any]
         click.echo(f"These values are estimates from a sample; {advice}.", err=True)
 
 
-def _export_significance(result: Any, table: str, force: bool, choices: dict[str, Any]) -> None:
-    from tmpp_scale.io.export import write_table
-
+def _export_significance(result: ts.Significance, table: str, choices: dict[str, Any]) -> None:
     if choices["totals"]:
         _refuse_flags("the --totals of a significance test", "totals", "delta")
-        write_table([result.totals_table()], table, force)
+        write(result.totals_table(), table)
     else:
         _refuse_flags("a significance test", "statistic", "min_count", "delta")
-        view = result.select(choices["statistic"], min_count=choices["min_count"])
-        view.export(table, force=force)
+        result.select(choices["statistic"], min_count=choices["min_count"]).export(
+            table, force=True
+        )
 
 
 def _refuse_flags(subject: str, *allowed: str) -> None:
@@ -128,4 +120,5 @@ def _refuse_flags(subject: str, *allowed: str) -> None:
             raise ts.TmppError(f"--{name.replace('_', '-')} does not apply to {subject}")
 
 
+TITLE = "Look into a store"
 COMMANDS = (info, export)

@@ -64,8 +64,8 @@ def phrase(column: str) -> str:
     return f"{_kind(edges, node)}: {_in_order(clauses)}"
 
 
-def find_column(text: str, motif_set: MotifSet) -> str:
-    """Return the column or the motif that a user named, in any case of letters."""
+def find_columns(text: str, motif_set: MotifSet) -> list[int]:
+    """Return the places of the column, or of a motif's columns, that a user named in any case."""
     names = {name.lower(): name for name in (*motif_set.columns, *motif_set.motifs)}
     if (name := names.get(str(text).strip().lower())) is None:
         first, last = motif_set.columns[0], motif_set.columns[-1]
@@ -73,7 +73,8 @@ def find_column(text: str, motif_set: MotifSet) -> str:
         own = [column for column in motif_set.columns if split_column(column)[0] == motif]
         choices = f"{motif} has {', '.join(own)}" if own else f"they run from {first} to {last}"
         raise TmppError(f"{text!r} is not a motif or a position in one; {choices}")
-    return name
+    columns = enumerate(motif_set.columns)
+    return [place for place, column in columns if name in (column, split_column(column)[0])]
 
 
 def _kind(edges: tuple[tuple[int, int], ...], node: int) -> str:

@@ -3,17 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.snapshots import Snapshots
 from tmpp_scale.errors import TmppError
+from tmpp_scale.io.stores import Store
+from tmpp_scale.io.times.clock import Duration
 from tmpp_scale.node_features import refex
 from tmpp_scale.node_features.engineered import NAMES, engineered, ratio
 from tmpp_scale.node_features.graphs import Graph, Pairs
 from tmpp_scale.node_features.row_sort import Batch, shelve_batch
+from tmpp_scale.node_features.settings import Definition
+from tmpp_scale.node_features.store import write_features
 from tmpp_scale.runtime.budget import Budget
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.shelf import Shelf
@@ -26,11 +29,20 @@ _MEMORY_PER_LINK, _MEMORY_PER_NODE, _MEMORY_PER_VALUE = 120, 80, 16
 _LIKELY_FEATURES = 40
 
 
-def graph_features(
-    job: Job, edges: Edges, snapshots: Snapshots, definition: dict[str, Any]
-) -> tuple[list[Batch], list[str], dict[str, Any]]:
-    """Return the rows, their columns and lines for the summary. A ReFeX recipe that had to be
-    learned is added to `definition`."""
+def graph_features(job: Job, edges: Edges, definition: Definition) -> Store:
+    """Return the finished store. A ReFeX recipe that had to be learned is added to `definition`."""
+    if not len(edges):
+        raise TmppError("there are no edges between two different nodes, so no features")
+    snapshots = Snapshots.over(edges, Duration.parse(definition["every"], "`every`"))
+    batches, names, summary = _measure(job, edges, snapshots, definition)
+    attrs = edges.attrs() | {"features": definition, "summary": summary}
+    return write_features(job, batches, names, edges.labels, snapshots, attrs)
+
+
+def _measure(
+    job: Job, edges: Edges, snapshots: Snapshots, definition: Definition
+) -> tuple[list[Batch], list[str], dict[str, str]]:
+    """Return the rows, their columns and lines for the summary."""
     bounds = np.append(edges.search(snapshots.starts()), len(edges))
     cutter = _Cutter(edges, bounds, job.shelf, job.budget, definition)
     if definition["kind"] == "engineered":
@@ -55,7 +67,7 @@ class _Cutter:
     """The first edge of each snapshot, and the end."""
     shelf: Shelf
     budget: Budget
-    definition: dict[str, Any]
+    definition: Definition
 
     def groups(self) -> list[list[int]]:
         """Share out the snapshots that have edges."""
@@ -98,8 +110,8 @@ class _Cutter:
     def linked(self, _: None) -> tuple[Batch, list[refex.Feature]]:
         nodes, count = self.edges.nodes, len(self.bounds) - 1
         if nodes * count >= 2**31:
-            raise TmppError(f"--link-snapshots would make {nodes * count:,} copies of nodes")
-        need = partial(self._check_room, what="the graph that --link-snapshots makes")
+            raise TmppError(f"`link_snapshots` would make {nodes * count:,} copies of nodes")
+        need = partial(self._check_room, what="the graph that `link_snapshots` makes")
         need(len(self.edges) + nodes * count, nodes * count, _LIKELY_FEATURES)
         snapshots = [self._pairs(number) for number in range(count)]
         graph = refex.linked_in_time(snapshots, nodes)

@@ -37,7 +37,7 @@ class Pairs(NamedTuple):
             if len(keys) * _MEMORY_PER_PAIR > budget.task:
                 raise budget.too_small(
                     (len(keys) + stop - start) * _MEMORY_PER_PAIR,
-                    f"a snapshot links {len(keys):,} pairs of nodes or more; shorten --every",
+                    f"a snapshot links {len(keys):,} pairs of nodes or more; shorten `every`",
                 )
         return cls(keys, events)
 

@@ -1,24 +1,45 @@
-"""Sort batches of rows by node and snapshot, however many there are, and write them to a store."""
+"""Sort batches of rows by node and snapshot, however many there are."""
 
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
-from tmpp_scale.edges.copy import copy_array
+from tmpp_scale.edges.edge_list import Joined
 from tmpp_scale.edges.runs import time_order
 from tmpp_scale.errors import TmppError
-from tmpp_scale.io.stores import Store, labels_from_numpy
+from tmpp_scale.io.stores import labels_from_numpy
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.shelf import Shelf
-from tmpp_scale.tables.rows import RowArrays, Rows, shelved
+from tmpp_scale.tables.rows import Rows
 
 _MARKS_PER_BATCH = 256
 _CELLS_PER_MERGE = 1 << 22
-_CELLS_PER_CHUNK = 1 << 19
-_INDEX_CHUNK = 1 << 17
+
+
+class RowArrays(NamedTuple):
+    nodes: Any
+    snapshots: Any
+    values: Any
+
+
+def share(job: Job, name: str, array: Any) -> Any:
+    """Shelve an array that is in memory, so that it need not travel with a cluster's tasks."""
+    if not job.scheduler.remote or not isinstance(array, np.ndarray) or array.dtype.kind == "T":
+        return array
+    job.shelf.put(f"{name}.0", array)
+    return shelved(job.shelf, name, [len(array)], array[:0].copy())
+
+
+def shelved(shelf: Shelf, name: str, lengths: list[int], empty: np.ndarray) -> Joined:
+    """Join the arrays `NAME.0`, `NAME.1` and so on."""
+    return Joined(partial(_load, shelf, name), lengths, empty)
+
+
+def _load(shelf: Shelf, name: str, part: int, start: int, stop: int) -> np.ndarray:
+    return shelf.get(f"{name}.{part}")[start:stop]
 
 
 class Batch(TypedDict):
@@ -67,19 +88,6 @@ def shelved_rows(shelf: Shelf, name: str, lengths: list[int], width: int) -> Row
         shelved(shelf, f"{name}.snapshots", lengths, np.empty(0, np.int32)),
         shelved(shelf, f"{name}.values", lengths, np.empty((0, width), np.float32)),
     )
-
-
-def write_rows(job: Job, store: Store, rows: RowArrays, labels: Any) -> None:
-    """Add `node`, the index of the rows, and their features `X`."""
-    copy_array(job, store, "node", ("node",), labels, _INDEX_CHUNK // 2)
-    copy_array(job, store, "row_node", ("row",), rows.nodes, _INDEX_CHUNK)
-    copy_array(job, store, "row_snapshot", ("row",), rows.snapshots, _INDEX_CHUNK)
-    write_values(job, store, "X", "feature", rows.values)
-
-
-def write_values(job: Job, store: Store, name: str, dimension: str, values: Any) -> None:
-    chunk = _CELLS_PER_CHUNK >> (values.shape[1] - 1).bit_length()
-    copy_array(job, store, name, ("row", dimension), values, chunk)
 
 
 def _overlaps(marks: list[int], low: int, high: int) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from textwrap import fill
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,13 +15,12 @@ from tmpp_scale.motifs.grid import (
     DIRECTED,
     MOTIF_EDGES,
     UNDIRECTED,
+    MotifSet,
     split_column,
     undirected_column,
 )
 from tmpp_scale.plots.style import FAINT, INK, MUTED, POSITION_COLOURS, canvas, group_colour, styled
-
-if TYPE_CHECKING:
-    from tmpp_scale.analysis.clusters import Clusters
+from tmpp_scale.results.clusters import Clusters
 
 # Points in a cell of side 1 are complex numbers, with the imaginary axis pointing down.
 _CORNERS = {1: 0.16 + 0.76j, 2: 0.84 + 0.76j, 3: 0.5 + 0.22j}
@@ -31,10 +30,25 @@ _OTHERS = "#b6bec7"
 _MOST_IN_OVERVIEW, _PER_ROW, _KEY_CELL = 30, 5, 1.15
 
 
-@styled
 def key(undirected: bool = False) -> Figure:
-    """Draw every motif. Circles carry the positions, and edges their order in time."""
-    motifs = (UNDIRECTED if undirected else DIRECTED).motifs
+    """Draw every motif. Circles carry the positions, and edges their order in time.
+
+    Parameters
+    ----------
+    undirected : bool
+        Draw the five motifs without direction.
+
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> ts.plots.key(undirected=True).savefig("key.svg")
+    """
+    return motif_key(UNDIRECTED if undirected else DIRECTED)
+
+
+@styled
+def motif_key(motif_set: MotifSet) -> Figure:
+    motifs = motif_set.motifs
     figure, axes = canvas(min(len(motifs), 6), -(-len(motifs) // 6), _KEY_CELL)
     axes.vlines(range(1, min(len(motifs), 6)), 0, 6, color=FAINT, linewidth=0.6)
     axes.hlines(range(1, -(-len(motifs) // 6)), 0, 6, color=FAINT, linewidth=0.6)
@@ -47,7 +61,19 @@ def key(undirected: bool = False) -> Figure:
 
 @styled
 def overview(clusters: Clusters) -> Figure:
-    """Draw each cluster's main position, for up to 30 clusters. The member is the coloured node."""
+    """Draw each cluster's main position, for up to 30 clusters. The member is the coloured node.
+
+    Parameters
+    ----------
+    clusters : Clusters
+        What `Profiles.cluster` returned.
+
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> clusters = ts.count(ts.simulate("scenario2"), 3).profiles().cluster(2)
+    >>> ts.plots.overview(clusters).savefig("overview.svg")
+    """
     main = clusters.describe().head(_MOST_IN_OVERVIEW)
     width, height, inches = 1.4, 1.92, 1.35
     figure, axes = canvas(

@@ -1,21 +1,21 @@
 """Values by motif and position, on the 6x6 grid of motifs."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, Normalize
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from tmpp_scale.errors import TmppError
-from tmpp_scale.motifs.grid import DIRECTED, UNDIRECTED, split_column
-from tmpp_scale.plots.style import INK, MUTED, POSITION_COLOURS, SHADES, canvas, label, styled
-
-if TYPE_CHECKING:
-    from tmpp_scale.analysis.clusters import Clusters
-    from tmpp_scale.results.counts import Counts
-    from tmpp_scale.results.profiles import Profiles
+from tmpp_scale.motifs.grid import DIRECTED, UNDIRECTED, MotifSet, split_column
+from tmpp_scale.options import NodeId
+from tmpp_scale.plots.style import COLOUR_MAP, INK, MUTED, POSITION_COLOURS, canvas, label, styled
+from tmpp_scale.results.clusters import Clusters
+from tmpp_scale.results.counts import Counts
+from tmpp_scale.results.profiles import Profiles
 
 _GAP, _TOP, _BOTTOM, _ROW_TITLE = 0.9, 1.45, 0.25, 0.75
 """Margins, in cells."""
@@ -35,45 +35,102 @@ def short_number(value: float) -> str:
     return f"{value:.0f}"
 
 
-def shares(values: Any, titles: str | Sequence[str] = (), *, per_row: int | None = None) -> Figure:
+def shares(
+    values: ArrayLike, titles: str | Sequence[str] = (), *, per_row: int | None = None
+) -> Figure:
     """Draw profiles, or any shares of the motif columns, as a heatmap for each position.
 
-    Args:
-        values: One vector, or a row for each of several. Its length tells which columns it has:
-            104, 36 without positions, and 13 or 5 without direction.
-        titles: A title for each vector.
-        per_row: How many vectors to draw side by side.
+    Parameters
+    ----------
+    values : array_like
+        One vector, or a row for each of several. Its length tells which columns it has: 104, 36
+        without positions, and 13 or 5 without direction.
+    titles : str or sequence of str
+        A title for each vector.
+    per_row : int, optional
+        How many vectors to draw side by side.
+
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> ts.plots.shares([1 / 36] * 36, "even").savefig("shares.svg")
     """
-    return grids(values, titles, write=percent, per_row=per_row)
+    length = np.shape(values)[-1]
+    for motif_set in (DIRECTED, UNDIRECTED):
+        if length in (len(motif_set.motifs), len(motif_set.columns)):
+            return grids(values, motif_set, titles, per_row=per_row)
+    raise TmppError(f"a heatmap needs 104, 36, 13 or 5 values, one for each column, not {length}")
 
 
-def profile(profiles: Profiles, node: Any) -> Figure:
-    """Draw one node's profile."""
-    return shares(profiles.vector(node), label(node))
+def profile(profiles: Profiles, node: NodeId) -> Figure:
+    """Draw one node's profile.
+
+    Parameters
+    ----------
+    profiles : Profiles
+        The profiles, at one delta.
+    node : str or int
+        The node's id.
+
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> profiles = ts.count(ts.simulate("scenario2"), 3).profiles()
+    >>> ts.plots.profile(profiles, 7).savefig("profile.svg")
+    """
+    return grids(profiles.vector(node), profiles.motif_set, label(node))
 
 
 def centroids(clusters: Clusters, which: Sequence[int] | None = None) -> Figure:
-    """Draw the mean profile of each cluster, or of those in `which`."""
+    """Draw the mean profile of each cluster.
+
+    Parameters
+    ----------
+    clusters : Clusters
+        What `Profiles.cluster` returned.
+    which : sequence of int, optional
+        The clusters to draw; by default all.
+
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> clusters = ts.count(ts.simulate("scenario2"), 3).profiles().cluster(2)
+    >>> ts.plots.centroids(clusters, [0]).savefig("centroids.svg")
+    """
     chosen = list(range(clusters.k) if which is None else which)
     if not chosen or not all(0 <= number < clusters.k for number in chosen):
         raise TmppError(f"the clusters are numbered from 0 to {clusters.k - 1}")
     if len(chosen) > _MOST_CENTROIDS:
         raise TmppError(f"at most {_MOST_CENTROIDS} centroids fit; choose some with `which`")
-    return shares(clusters.centroids[chosen], [clusters.title(number) for number in chosen])
+    titles = [clusters.title(number) for number in chosen]
+    return grids(clusters.centroids[chosen], clusters.motif_set, titles)
 
 
 def totals(counts: Counts) -> Figure:
-    """Draw how many instances of each motif there are."""
-    return grids(counts.totals().reshape(-1), write=short_number, cell=0.52)
+    """Draw how many instances of each motif there are.
+
+    Parameters
+    ----------
+    counts : Counts
+        The counts, at one delta.
+
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> counts = ts.count(ts.simulate("scenario2"), 3, every=500)
+    >>> ts.plots.totals(counts).savefig("totals.svg")
+    """
+    return grids(counts.totals().reshape(-1), counts.motif_set, write=short_number, cell=0.52)
 
 
 @styled
 def grids(
-    values: Any,
+    values: ArrayLike,
+    motif_set: MotifSet,
     titles: str | Sequence[str] = (),
     *,
-    write: Callable[[float], str],
-    shades: Colormap | str = SHADES,
+    write: Callable[[float], str] = percent,
+    colour_map: Colormap | str = COLOUR_MAP,
     limits: tuple[float, float] | None = None,
     per_row: int | None = None,
     cell: float = 0.36,
@@ -84,7 +141,7 @@ def grids(
     """
     vectors = np.atleast_2d(np.asarray(values, float))
     titles = [titles] if isinstance(titles, str) else list(titles)
-    panels, rows, columns = _panels(vectors.shape[1])
+    panels, rows, columns = _panels(motif_set, vectors.shape[1])
     count, height, width = panels.shape
     left = _GAP if len(rows[0]) < 3 else 2 * _GAP
     across = max(left + count * (width + _GAP) - _GAP + _BOTTOM, 7 * bool(titles))
@@ -101,7 +158,7 @@ def grids(
         for position, panel in enumerate(panels):
             corner = (x + position * (width + _GAP), y)
             cells = np.where(panel >= 0, vector[panel], np.nan)
-            _draw_panel(axes, corner, cells, (rows, columns), scale, shades, write)
+            _draw_panel(axes, corner, cells, (rows, columns), scale, colour_map, write)
             if count > 1:
                 colour = POSITION_COLOURS[position]
                 axes.plot(corner[0] + 0.25, y - 0.95, "o", color=colour, markersize=7)
@@ -109,22 +166,21 @@ def grids(
     return figure
 
 
-def _panels(length: int) -> tuple[np.ndarray, list[str], list[str]]:
+def _panels(motif_set: MotifSet, length: int) -> tuple[np.ndarray, list[str], list[str]]:
     """Return where each cell [panel, row, column] lies in a vector, or -1, and the cells' names."""
-    digits = list("123456")
-    if length == len(DIRECTED.motifs):
-        return np.arange(length).reshape(1, 6, 6), [f"M{row}" for row in digits], digits
-    if length == len(UNDIRECTED.motifs):
-        return np.arange(length).reshape(1, -1, 1), list(UNDIRECTED.motifs), [""]
-    for motif_set in (DIRECTED, UNDIRECTED):
-        if length == len(motif_set.columns):
-            places = np.full((3, len(motif_set.motifs)), -1)
-            for place, (motif, position) in enumerate(map(split_column, motif_set.columns)):
-                places[position - 1, motif_set.motifs.index(motif)] = place
-            if motif_set is UNDIRECTED:
-                return places.T[None], list(motif_set.motifs), digits[:3]
-            return places.reshape(3, 6, 6), [f"M{row}" for row in digits], digits
-    raise TmppError(f"a heatmap needs 104, 36, 13 or 5 values, one for each column, not {length}")
+    motifs, positionless = list(motif_set.motifs), length == len(motif_set.motifs)
+    cells = (
+        [(motif, 1) for motif in motifs]
+        if positionless
+        else [*map(split_column, motif_set.columns)]
+    )
+    places = np.full((max(position for _, position in cells), len(motifs)), -1)
+    for place, (motif, position) in enumerate(cells):
+        places[position - 1, motifs.index(motif)] = place
+    if motif_set == DIRECTED:
+        return places.reshape(-1, 6, 6), [f"M{row}" for row in "123456"], list("123456")
+    positions = [""] if positionless else [str(at + 1) for at in range(len(places))]
+    return places.T[None], motifs, positions
 
 
 def _draw_panel(
@@ -133,11 +189,13 @@ def _draw_panel(
     cells: np.ndarray,
     names: tuple[list[str], list[str]],
     scale: Normalize,
-    shades: Colormap | str,
+    colour_map: Colormap | str,
     write: Callable[[float], str],
 ) -> None:
     xs, ys = corner[0] + np.arange(cells.shape[1] + 1), corner[1] + np.arange(cells.shape[0] + 1)
-    mesh = axes.pcolormesh(xs, ys, cells, norm=scale, cmap=shades, edgecolor="white", linewidth=1)
+    mesh = axes.pcolormesh(
+        xs, ys, cells, norm=scale, cmap=colour_map, edgecolor="white", linewidth=1
+    )
     small: dict[str, Any] = {"size": 7.5, "va": "center"}
     for y, name in zip(ys, names[0], strict=False):
         axes.text(xs[0] - 0.08, y + 0.52, name, color=MUTED, ha="right", **small)

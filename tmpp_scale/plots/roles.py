@@ -1,7 +1,7 @@
 """Pictures of roles over time."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,21 +10,19 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from tmpp_scale.plots.heatmaps import shares
+from tmpp_scale.options import NodeId, whole
+from tmpp_scale.plots.heatmaps import grids
 from tmpp_scale.plots.style import (
+    COLOUR_MAP,
     FAINT,
     INK,
     MUTED,
-    SHADES,
     group_colour,
     label,
     new_figure,
     styled,
 )
-from tmpp_scale.roles.settings import whole
-
-if TYPE_CHECKING:
-    from tmpp_scale.results.roles import Roles
+from tmpp_scale.results.roles import Roles
 
 _MOST_BARS, _MOST_WRITTEN, _MOST_IN_LEGEND, _MOST_STEPS = 24, 14, 12, 1000
 _FORECASTERS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -37,15 +35,26 @@ _FORECASTERS: dict[str, tuple[str, dict[str, Any]]] = {
 
 @styled
 def role_features(model: Roles, roles: Sequence[int] | None = None) -> Figure:
-    """Draw what each role is made of: bars, or motif heatmaps for roles of TMPPs.
+    """Draw what each role is made of: its strongest features, or motif heatmaps for TMPPs.
 
-    `roles` picks some by their numbers, from 1. Of many features, the strongest are drawn.
+    Parameters
+    ----------
+    model : Roles
+        The fitted roles.
+    roles : sequence of int, optional
+        The roles to draw, by the numbers in their names; by default all.
+
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> model = ts.regrole(ts.features(ts.role_graph(snapshots=6).edges, 1), 3)
+    >>> ts.plots.role_features(model).savefig("role_features.svg")
     """
     numbers = range(1, len(model.columns) + 1) if roles is None else roles
     chosen = [whole("a role", number, 1, len(model.columns)) - 1 for number in numbers]
     titles = [f"role {role + 1}" for role in chosen]
     if model.features.definition["kind"] == "tmpp":
-        return shares(model.make_up()[chosen], titles)
+        return grids(model.make_up()[chosen], model.motif_set, titles)
     V = model.make_up()[chosen]
     shown = np.sort(np.argsort(-V.max(axis=0), kind="stable")[:_MOST_BARS])
     across = min(len(chosen), 6)
@@ -69,13 +78,27 @@ def role_features(model: Roles, roles: Sequence[int] | None = None) -> Figure:
 
 @styled
 def transitions(model: Roles) -> Figure:
-    """Draw M: how much of its weight in a role a node takes to each role in the next snapshot."""
+    """Draw M: how much of its weight in a role a node takes to each role in the next snapshot.
+
+    Parameters
+    ----------
+    model : Roles
+        The fitted roles.
+
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> model = ts.regrole(ts.features(ts.role_graph(snapshots=6).edges, 1), 3)
+    >>> ts.plots.transitions(model).savefig("transitions.svg")
+    """
     M = model.M
     size = 1.2 + 0.45 * min(len(M), _MOST_WRITTEN)
     figure = new_figure(size, size)
     axes = figure.subplots()
     edges = np.arange(len(M) + 1) + 0.5
-    axes.pcolormesh(edges, edges, M, cmap=SHADES, vmin=0, edgecolor="white", linewidth=6 / len(M))
+    axes.pcolormesh(
+        edges, edges, M, cmap=COLOUR_MAP, vmin=0, edgecolor="white", linewidth=6 / len(M)
+    )
     for row, column in np.argwhere((M >= 0.005) & (len(M) <= _MOST_WRITTEN)):
         colour = "white" if M[row, column] > 0.55 * M.max() else INK
         text = f"{M[row, column]:.2f}"
@@ -90,7 +113,19 @@ def transitions(model: Roles) -> Figure:
 
 @styled
 def role_shares(model: Roles) -> Figure:
-    """Draw each role's share of all weight over time, under the number of active nodes."""
+    """Draw each role's share of all weight over time, under the number of active nodes.
+
+    Parameters
+    ----------
+    model : Roles
+        The fitted roles.
+
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> model = ts.regrole(ts.features(ts.role_graph(snapshots=6).edges, 1), 3)
+    >>> ts.plots.role_shares(model).savefig("role_shares.svg")
+    """
     table = model.shares()
     figure = new_figure(8.5, 4)
     above, axes = figure.subplots(2, sharex=True, height_ratios=(1, 3.5))
@@ -104,8 +139,22 @@ def role_shares(model: Roles) -> Figure:
 
 
 @styled
-def role_path(model: Roles, node: Any) -> Figure:
-    """Draw one node's weights over time. Where it is inactive there is a gap."""
+def role_path(model: Roles, node: NodeId) -> Figure:
+    """Draw one node's weights over time. Where it is inactive there is a gap.
+
+    Parameters
+    ----------
+    model : Roles
+        The fitted roles.
+    node : str or int
+        The node's id.
+
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> model = ts.regrole(ts.features(ts.role_graph(snapshots=6).edges, 1), 3)
+    >>> ts.plots.role_path(model, 7).savefig("role_path.svg")
+    """
     path = model.node_path(node)
     weights = np.zeros((model.span.stop, len(model.columns)))
     weights[path["snapshot"].to_numpy()] = path.select(model.columns).to_numpy()
@@ -119,7 +168,19 @@ def role_path(model: Roles, node: Any) -> Figure:
 
 @styled
 def backtest(errors: pl.DataFrame) -> Figure:
-    """Draw the table that `Roles.backtest` returns."""
+    """Draw the errors of held-out forecasts, by horizon.
+
+    Parameters
+    ----------
+    errors : polars.DataFrame
+        What `Roles.backtest` returned.
+
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> model = ts.regrole(ts.features(ts.role_graph(snapshots=6).edges, 1), 3)
+    >>> ts.plots.backtest(model.backtest()).savefig("backtest.svg")
+    """
     figure = new_figure(5.8, 3.2)
     axes = figure.subplots()
     axes.axhline(1, color=FAINT, label="forecasting zero")

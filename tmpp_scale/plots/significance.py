@@ -1,37 +1,66 @@
 """How far counts are from those of a null model."""
 
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
+import polars as pl
 from matplotlib.figure import Figure
 
-from tmpp_scale.edges.lookup import find_node
+from tmpp_scale.options import NodeId
 from tmpp_scale.plots.heatmaps import grids, short_number
 from tmpp_scale.plots.style import FAINT, INK, group_colour, label, new_figure, styled
-
-if TYPE_CHECKING:
-    from tmpp_scale.results.significance import Significance
+from tmpp_scale.results.significance import Significance
 
 _LEAST_RANGE, _NOTABLE = 5, 2
 
 
 @styled
-def z_scores(result: Significance, node: Any = None) -> Figure:
-    """Draw the z-scores of the totals or of one node: red above chance, and blue below."""
+def z_scores(result: Significance, node: NodeId | None = None) -> Figure:
+    """Draw the z-scores of the totals or of one node: red above chance, and blue below.
+
+    Parameters
+    ----------
+    result : Significance
+        The test, at one delta.
+    node : str or int, optional
+        A node's id. Without it, the totals are drawn.
+
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> result = ts.significance(ts.simulate("scenario2"), 3, replicates=3)
+    >>> ts.plots.z_scores(result).savefig("z_scores.svg")
+    """
     if node is None:
         values, title = _totals(result)["z"].to_numpy(), []
     else:
-        number = find_node(result.store["node"], node)
-        scores = result.select("z", min_count=0).block(number, number + 1)
-        values, title = scores.values[0], [label(node)]
+        values, title = result.select("z", min_count=0).rows_of(node).values[0], [label(node)]
     # One huge score must not wash out the others.
     reach = max(_LEAST_RANGE, float(np.quantile(abs(values), 0.95)))
-    return grids(values, title, write=_write, shades="RdBu_r", limits=(-reach, reach), cell=0.46)
+    return grids(
+        values,
+        result.motif_set,
+        title,
+        write=_write,
+        colour_map="RdBu_r",
+        limits=(-reach, reach),
+        cell=0.46,
+    )
 
 
 @styled
 def against_chance(result: Significance) -> Figure:
-    """Draw each motif's total beside the null model's mean and two standard deviations."""
+    """Draw each motif's total beside the null model's mean and two standard deviations.
+
+    Parameters
+    ----------
+    result : Significance
+        The test, at one delta.
+
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> result = ts.significance(ts.simulate("scenario2"), 3, replicates=3)
+    >>> ts.plots.against_chance(result).savefig("against_chance.svg")
+    """
     totals = _totals(result)
     places, mean, spread = np.arange(len(totals)), totals["mean"], 2 * totals["sd"]
     figure = new_figure(min(8.5, 2 + 0.7 * len(totals)), 3.2)
@@ -48,7 +77,7 @@ def against_chance(result: Significance) -> Figure:
     return figure
 
 
-def _totals(result: Significance) -> Any:
+def _totals(result: Significance) -> pl.DataFrame:
     return result.at(result.settings["deltas"][result.axis]).totals_table()
 
 

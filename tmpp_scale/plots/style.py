@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import wraps
 from io import BytesIO
 from pathlib import Path
-from typing import Any, ParamSpec
+from typing import Any, Literal
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -19,8 +19,6 @@ from tmpp_scale.options import PathName
 from tmpp_scale.runtime.files import check_output_file, replacing
 from tmpp_scale.tables.summary import printable
 
-Arguments = ParamSpec("Arguments")
-
 INK, MUTED, FAINT = "#1f2328", "#656d76", "#d8dee4"
 # Both palettes stay apart under the common kinds of colour blindness: Okabe and Ito's, then Tol's.
 POSITION_COLOURS = ("#009e73", "#d55e00", "#0072b2")
@@ -28,7 +26,7 @@ GROUP_COLOURS = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),
     *("#332288", "#999933", "#882255", "#44aa99"),
 )
-SHADES = LinearSegmentedColormap.from_list("tmpp", ["#f6f8fa", "#a6d3dd", "#2b7fb0", "#10224f"])
+COLOUR_MAP = LinearSegmentedColormap.from_list("tmpp", ["#f6f8fa", "#a6d3dd", "#2b7fb0", "#10224f"])
 """From nothing to the most. It darkens all the way, so it survives a print in grey."""
 
 _SETTINGS: Any = {
@@ -70,7 +68,9 @@ def styled[**Arguments](draw: Callable[Arguments, Figure]) -> Callable[Arguments
     return draw_in_style
 
 
-def new_figure(width: float, height: float, layout: Any = "constrained") -> Figure:
+def new_figure(
+    width: float, height: float, layout: Literal["constrained"] | None = "constrained"
+) -> Figure:
     """Begin a figure of so many inches. Placing axes by hand, with no `layout`, draws faster."""
     return Plot(figsize=(width, height), dpi=110, layout=layout, facecolor="white")
 
@@ -89,7 +89,7 @@ def group_colour(number: int) -> str:
     return GROUP_COLOURS[number % len(GROUP_COLOURS)]
 
 
-def label(name: Any) -> str:
+def label(name: object) -> str:
     """Write a node's id so that it fits in a picture."""
     text = printable(str(name))
     half = _LONGEST_LABEL // 2

@@ -1,22 +1,30 @@
 """The totals of counts, snapshot by snapshot."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from matplotlib.figure import Figure
 
 from tmpp_scale.plots.heatmaps import short_number
 from tmpp_scale.plots.style import FAINT, GROUP_COLOURS, new_figure, styled
-
-if TYPE_CHECKING:
-    from tmpp_scale.results.counts import Counts
+from tmpp_scale.results.counts import Counts
 
 _NAMED_MOTIFS, _MOST_STEPS = 5, 400
 
 
 @styled
 def timeline(counts: Counts) -> Figure:
-    """Draw the instances in each snapshot, with the five most frequent motifs set apart."""
+    """Draw the instances in each snapshot, with the five most frequent motifs set apart.
+
+    Parameters
+    ----------
+    counts : Counts
+        The counts, at one delta.
+
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> counts = ts.count(ts.simulate("scenario2"), 3, every=500)
+    >>> ts.plots.timeline(counts).savefig("timeline.svg")
+    """
     snapshots = len(counts.snapshots())
     step = max(1, -(-snapshots // _MOST_STEPS))
     bounds = np.r_[0:snapshots:step, snapshots]

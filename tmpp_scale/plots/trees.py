@@ -1,6 +1,6 @@
 """The tree of a clustering."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.collections import LineCollection
@@ -9,10 +9,7 @@ from matplotlib.figure import Figure
 from tmpp_scale.analysis import trees
 from tmpp_scale.plots.heatmaps import short_number
 from tmpp_scale.plots.style import MUTED, group_colour, label, new_figure, styled
-from tmpp_scale.tables.scan import keys
-
-if TYPE_CHECKING:
-    from tmpp_scale.analysis.clusters import Clusters
+from tmpp_scale.results.clusters import Clusters
 
 MOST_NAMED, _TRUNCATED = 80, 50
 
@@ -21,8 +18,19 @@ MOST_NAMED, _TRUNCATED = 80, 50
 def dendrogram(clusters: Clusters, branches: int | None = None) -> Figure:
     """Draw the tree, with each cluster's number beneath it.
 
-    A tree of over 80 leaves is truncated to its top 50 branches, or to `branches`. A branch of
-    several members shows their number in brackets.
+    Parameters
+    ----------
+    clusters : Clusters
+        What `Profiles.cluster` returned.
+    branches : int, optional
+        Truncate the tree to so many; by default 50 if it has over 80 leaves. A branch of several
+        members shows their number in brackets.
+
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> clusters = ts.count(ts.simulate("scenario2"), 3).profiles().cluster(2)
+    >>> ts.plots.dendrogram(clusters).savefig("dendrogram.svg")
     """
     linkage, leaves = clusters.linkage, len(clusters.linkage) + 1
     usual = leaves if leaves <= MOST_NAMED else max(_TRUNCATED, min(clusters.k, MOST_NAMED))
@@ -65,7 +73,6 @@ def _names(clusters: Clusters, branches: list[int]) -> list[str]:
     sizes = np.r_[leaves.sizes, clusters.tree_table()["size"]]
     names = {branch: f"({short_number(sizes[branch])})" for branch in branches}
     if leaves.exact and (alone := [branch for branch in branches if sizes[branch] == 1]):
-        snapshots = None if leaves.snapshots is None else leaves.snapshots[alone]
-        rows = keys(clusters.profiles, leaves.nodes[alone], snapshots).rows()
+        rows = clusters.keys(leaves.nodes[alone], leaves.snapshots[alone]).rows()
         names |= {at: " @ ".join(map(label, row)) for at, row in zip(alone, rows, strict=True)}
     return list(names.values())

@@ -2,78 +2,53 @@
 
 import shlex
 from collections.abc import Iterator
-from typing import Any, Unpack
 
 import polars as pl
 
-from tmpp_scale.analysis.clusters import Clusters
+from tmpp_scale.analysis.samples import TooFewRows
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import WORK_SUFFIX
-from tmpp_scale.io.times.clock import Length
-from tmpp_scale.motifs.wording import phrase
-from tmpp_scale.options import RunOptions
+from tmpp_scale.motifs.grid import DIRECTED
+from tmpp_scale.options import USUAL_MIN_COUNT, Resources
 from tmpp_scale.plots import diagrams, heatmaps, timelines, trees
 from tmpp_scale.plots.style import group_colour
+from tmpp_scale.reports.choices import Choices
 from tmpp_scale.reports.page import Block, Command, Note, Picture, Row, Section, Table, shown_path
+from tmpp_scale.results.clusters import Clusters
 from tmpp_scale.results.counts import Counts
 from tmpp_scale.results.profiles import Profiles
-from tmpp_scale.tables.counts import ENOUGH_EVIDENCE, CountTable
-from tmpp_scale.tables.scan import TooFewRows
+from tmpp_scale.tables.counts import CountTable
 
-_USUAL_MIN_COUNT, _MOST_CLUSTERS = 10, 30
-_UNSET = (None, None, False, "euclidean", "auto")
+TITLE, CHOICES = "Temporal motif profiles", set(Choices._fields)
+_MOST_CLUSTERS = 30
 
 
-def sections(
-    result: CountTable | Clusters,
-    *,
-    k: int | None = None,
-    min_count: int | None = None,
-    min_evidence: float | None = None,
-    positionless: bool = False,
-    metric: str = "euclidean",
-    method: str = "auto",
-    delta: Length | None = None,
-    **options: Unpack[RunOptions],
-) -> list[Section]:
-    given = result if isinstance(result, Clusters) else None
-    if (k or (given.k if given else 0)) > _MOST_CLUSTERS:
+def sections(result: CountTable | Clusters, choices: Choices, options: Resources) -> list[Section]:
+    k, table = choices.k, result.profiles if isinstance(result, Clusters) else result
+    if (k or (result.k if isinstance(result, Clusters) else 0)) > _MOST_CLUSTERS:
         raise TmppError(
             f"a report shows at most {_MOST_CLUSTERS} clusters; tmpp cluster takes more"
         )
-    counts = Counts(result.store)
-    vars(counts).update(vars(given.profiles if given else result))
-    counts = counts.at(delta)
-    notes = counts.caveats
-    if len(counts.deltas) > 1:
-        first, *others = counts.deltas
-        notes.append(f"This page is about delta {first}. For {' or '.join(others)}, give --delta.")
-        counts = counts.at(first)
+    counts, notes = choices.view(Counts(table.store, table.selection))
 
-    # A view that was made by the caller keeps its own threshold.
-    evidence = min_evidence
-    if evidence is None:
-        evidence = counts.min_evidence if isinstance(result, Profiles) else ENOUGH_EVIDENCE
-
-    def cluster(least: int) -> Clusters:
-        profiles = counts.overall().profiles(
-            min_count=least, min_evidence=evidence, positionless=positionless
-        )
+    def cluster(min_count: int | None) -> Clusters:
+        profiles = counts.overall().profiles(min_count=min_count)
+        metric, method = choices.metric or "euclidean", choices.method or "auto"
         return profiles.cluster(k, metric=metric, method=method, **options)
 
-    if given:
-        if (min_count, min_evidence, positionless, metric, method) != _UNSET:
-            raise TmppError("these clusters are already made, so only k can be changed")
-        clusters = given.cut(k or given.k)
-    elif min_count is not None or counts.min_count:
-        clusters = cluster(min_count or 0)
+    if isinstance(result, Clusters):
+        if choices.given - {"k", "delta"}:
+            raise TmppError("these clusters are already made, so only `k` can be changed")
+        clusters = result.cut(k or result.k)
     else:
         try:
-            clusters = cluster(_USUAL_MIN_COUNT)
+            clusters = cluster(None)
         except TooFewRows:
+            if counts.selection.min_count is not None:
+                raise
             clusters = cluster(1)
             notes.append(
-                f"Too few nodes are in {_USUAL_MIN_COUNT} instances, so all with any are shown."
+                f"Too few nodes are in {USUAL_MIN_COUNT} instances, so all with any are shown."
                 " Their profiles are mostly chance; a longer delta finds more instances."
             )
     return [
@@ -94,7 +69,7 @@ def _kinds(clusters: Clusters) -> Iterator[Block]:
     yield Picture(
         diagrams.overview(clusters),
         "What each cluster's members do most. Edges are numbered in the order of time."
-        + " The member is the coloured node." * (not counts.positionless),
+        + " The member is the coloured node." * (not counts.selection.positionless),
     )
     if len(clusters.linkage):
         truncated = not clusters.exact or len(clusters.linkage) >= trees.MOST_NAMED
@@ -106,14 +81,14 @@ def _kinds(clusters: Clusters) -> Iterator[Block]:
     yield clusters.method()
 
 
-def _cards(clusters: Clusters, options: RunOptions) -> Iterator[Section]:
+def _cards(clusters: Clusters, options: Resources) -> Iterator[Section]:
     positions = clusters.describe(4).with_columns(_percent("share"))
     members = clusters.typical(5, **options)
     for number, centroid in enumerate(clusters.centroids):
         own = pl.col("cluster") == number
         main = positions.filter(own).select("position", "share", "meaning")
         picture = Picture(
-            heatmaps.grids(centroid, write=heatmaps.percent, cell=0.42),
+            heatmaps.grids(centroid, clusters.motif_set, cell=0.42),
             "The members' mean profile.",
         )
         tables = [
@@ -124,10 +99,10 @@ def _cards(clusters: Clusters, options: RunOptions) -> Iterator[Section]:
         yield Section(title, [picture, Row(tables)], group_colour(number))
 
 
-def _unusual(clusters: Clusters, options: RunOptions) -> Iterator[Section]:
+def _unusual(clusters: Clusters, options: Resources) -> Iterator[Section]:
     if clusters.leaves.nodes[0] == clusters.leaves.nodes[-1]:
         return
-    profiles: Any = clusters.profiles
+    profiles = Profiles(clusters.store, clusters.profiles.selection)
     odd = profiles.unusual(10, **options)
     scores = pl.Series("score", [f"{score:.2f}" for score in odd["score"]])
     shown = odd.with_columns(_percent("share"), _percent("usual_share"), scores)
@@ -142,7 +117,7 @@ def _unusual(clusters: Clusters, options: RunOptions) -> Iterator[Section]:
     yield Section("Unusual nodes", blocks)
 
 
-def _explain(counts: Counts, node: str, position: str) -> Command:
+def _explain(counts: CountTable, node: str, position: str) -> Command:
     """The command that lists a node's instances. Counts find their own files again."""
     lasts = counts.path and not any(part.endswith(WORK_SUFFIX) for part in counts.path.parts)
     finds_edges = lasts and counts.info["input"]["files"]
@@ -156,7 +131,6 @@ def _explain(counts: Counts, node: str, position: str) -> Command:
 
 
 def _motifs(counts: Counts) -> Iterator[Block]:
-    undirected = counts.settings["undirected"]
     if "totals" in counts.store:
         totals = counts.totals().reshape(-1)
         frequent = (
@@ -166,8 +140,8 @@ def _motifs(counts: Counts) -> Iterator[Block]:
             .sort("instances", descending=True, maintain_order=True)
             .head(8)
         )
-        meaning = pl.Series("meaning", map(phrase, frequent["motif"]))
-        grid = " M24 is row M2, column 4." * (not undirected)
+        meaning = counts.meanings(frequent["motif"])
+        grid = " M24 is row M2, column 4." * (counts.motif_set == DIRECTED)
         picture = Picture(heatmaps.totals(counts), f"The instances of each motif.{grid}")
         yield Row(
             [picture, Table(frequent.with_columns(_percent("share"), meaning), "Most frequent")]
@@ -177,7 +151,7 @@ def _motifs(counts: Counts) -> Iterator[Block]:
             caption = f"Instances by snapshot of {counts.settings['every']}, from {start}."
             yield Picture(timelines.timeline(counts), caption)
     yield Picture(
-        diagrams.key(undirected),
+        diagrams.motif_key(counts.motif_set),
         "The key. Circles carry the positions, and edges are numbered in the order of time.",
     )
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import polars as pl
@@ -33,7 +32,7 @@ class Command:
 class Facts:
     """Labels and their values."""
 
-    rows: Sequence[tuple[str, Any]]
+    rows: Sequence[tuple[str, object]]
 
 
 @dataclass(frozen=True)
@@ -97,7 +96,7 @@ def shown_path(store: Path) -> str:
     return str(store.relative_to(here)) if below else store.name
 
 
-def _cell(value: Any) -> str:
+def _cell(value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, Real):
         return "" if value is None else str(value)
     if isinstance(value, Integral) or abs(float(value)) >= 100:

@@ -1,38 +1,24 @@
 """The report on roles over time."""
 
 import shlex
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from tmpp_scale.errors import TmppError
-from tmpp_scale.motifs.wording import phrase
+from tmpp_scale.options import Resources
 from tmpp_scale.plots import roles as plots
 from tmpp_scale.plots.style import group_colour
+from tmpp_scale.reports.choices import Choices
 from tmpp_scale.reports.page import Block, Command, Facts, Note, Picture, Section, Table, shown_path
 from tmpp_scale.results.roles import Roles
 
+TITLE, CHOICES = "Roles over time", set[str]()
 _MOST_CARDS, _STRONGEST, _DEPARTURES, _PATHS = 12, 3, 12, 2
 _BACKTESTED_ROWS = 1 << 21
 
 
-def sections(
-    model: Roles,
-    *,
-    memory: str | int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    client: Any = None,
-    scratch: Any = None,
-) -> list[Section]:
-    options: Any = {
-        "memory": memory,
-        "workers": workers,
-        "scheduler": scheduler,
-        "client": client,
-        "scratch": scratch,
-    }
+def sections(model: Roles, choices: Choices, options: Resources) -> list[Section]:
     found = [_overview(model), *_cards(model), _transitions(model), _forecasts(model, options)]
     return found + ([_departures(model, options)] if len(model.span) > 1 else [])
 
@@ -44,7 +30,7 @@ def _overview(model: Roles) -> Section:
     ]
     blocks += map(Note, model.caveats)
     if warning := model.info["summary"].get("warning"):
-        blocks.append(Note(f"{warning[0].upper()}{warning[1:]}."))
+        blocks.append(Note(f"{warning[0].upper()}{warning[1:].replace('`', '')}."))
     if model.settings["method"] == "dynmf":
         blocks.append(
             Note(
@@ -56,14 +42,14 @@ def _overview(model: Roles) -> Section:
     shown = range(1, min(len(model.columns), _MOST_CARDS) + 1)
     if len(shown) < len(model.columns):
         blocks.append(Note(f"Only the first {len(shown)} roles are described here."))
-    if model.features.definition["kind"] != "tmpp":
+    if model.definition["kind"] != "tmpp":
         blocks.append(Picture(plots.role_features(model, shown), "What each role is made of."))
     return Section("The roles", blocks)
 
 
 def _cards(model: Roles) -> list[Section]:
     """Describe each role in words, with its heatmaps if it is made of motifs."""
-    motifs, names = model.features.definition["kind"] == "tmpp", model.features.columns
+    motifs, names = model.definition["kind"] == "tmpp", model.features.columns
     totals = model.store["role_totals"][:].sum(axis=0) * np.linalg.norm(model.V, axis=1)
     cards, staying = [], model.M.diagonal()
     for role, parts in enumerate(model.make_up()[:_MOST_CARDS]):
@@ -71,7 +57,7 @@ def _cards(model: Roles) -> list[Section]:
             at for at in np.argsort(-parts, kind="stable")[:_STRONGEST] if parts[at] > 0.02
         ]
         facts = [
-            (f"{parts[at]:.0%} {names[at]}", phrase(names[at]))
+            (f"{parts[at]:.0%} {names[at]}", model.meanings([names[at]])[0])
             if motifs
             else (names[at], f"{parts[at]:.0%}")
             for at in strongest
@@ -100,7 +86,7 @@ def _transitions(model: Roles) -> Section:
     )
 
 
-def _forecasts(model: Roles, options: Any) -> Section:
+def _forecasts(model: Roles, options: Resources) -> Section:
     title = "How well roles can be forecast"
     try:
         _, held = model.features.split()
@@ -108,7 +94,7 @@ def _forecasts(model: Roles, options: Any) -> Section:
         return Section(title, [Note("There are too few snapshots to hold some out for a test.")])
     errors = model.backtest(most_rows=_BACKTESTED_ROWS, **options)
     first = errors.row(0, named=True)
-    sampled = ", on a sample of the nodes" if len(model.arrays) > _BACKTESTED_ROWS else ""
+    sampled = ", on a sample of the nodes" if model.stored_rows > _BACKTESTED_ROWS else ""
     blocks: list[Block] = [
         f"The roles were fitted again without snapshot {held.start} and later ones, which were"
         f" then forecast{sampled}. An error of 0 is perfect, and forecasting zero scores 1. One"
@@ -126,7 +112,7 @@ def _forecasts(model: Roles, options: Any) -> Section:
     return Section(title, blocks + _command(model, "forecast", "--steps 3 -o forecast.csv"))
 
 
-def _departures(model: Roles, options: Any) -> Section:
+def _departures(model: Roles, options: Resources) -> Section:
     rows = model.anomalies(_DEPARTURES, **options)
     paths = [
         Picture(plots.role_path(model, node), f"The roles of node {node} over time.")
@@ -141,7 +127,7 @@ def _departures(model: Roles, options: Any) -> Section:
             Table(_dated(rows), "Nodes and snapshots."),
             *paths,
             Table(_dated(snapshots), "Whole snapshots, from 0 (as forecast) to 1 (nothing alike)."),
-            *_command(model, "anomalies", "--top 100 -o anomalies.csv"),
+            *_command(model, "anomalies", "-n 100 -o anomalies.csv"),
         ],
     )
 

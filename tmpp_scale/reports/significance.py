@@ -5,32 +5,33 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from tmpp_scale.io.times.clock import Length
-from tmpp_scale.motifs.wording import phrase
+from tmpp_scale.analysis import ranks
+from tmpp_scale.analysis.samples import TooFewRows
+from tmpp_scale.options import USUAL_MIN_COUNT, Resources
 from tmpp_scale.plots.significance import against_chance, z_scores
+from tmpp_scale.reports.choices import Choices
 from tmpp_scale.reports.page import Block, Note, Picture, Section, Table
 from tmpp_scale.results.significance import Significance
+from tmpp_scale.tables.rows import Rows
+from tmpp_scale.tables.scan import scanning
 
+TITLE, CHOICES = "Motifs against chance", {"min_count", "delta"}
 _NULLS = {
     "times": "the edges swap their times at random. Who meets whom, and how often, stays as"
     " observed, and so does the overall rhythm. What stands out is due to timing",
     "targets": "the edges swap their targets at random. When each node sends, and how much each"
     " receives, stay as observed. What stands out is due to the choice of partners",
 }
-_SHOWN, _USUAL_MIN_COUNT, _LEVEL = 12, 10, 0.05
+_SHOWN, _LEVEL = 12, 0.05
 
 
-def sections(
-    result: Significance, *, min_count: int | None = None, delta: Length | None = None
-) -> list[Section]:
-    min_count = (result.min_count or _USUAL_MIN_COUNT) if min_count is None else min_count
-    result = result.at(delta)
-    first, *others = result.deltas
-    notes = [f"This page is about delta {first}. For {' or '.join(others)}, give --delta."]
-    result = result.at(first)
+def sections(result: Significance, choices: Choices, options: Resources) -> list[Section]:
+    result, notes = choices.view(result)
+    chosen = result.selection.min_count
+    scores = result.select("z", min_count=USUAL_MIN_COUNT if chosen is None else chosen)
     return [
-        Section("Motifs", [*map(Note, notes if others else []), *_motifs(result)]),
-        Section("Nodes", list(_nodes(result, min_count))),
+        Section("Motifs", [*map(Note, notes), *_motifs(result)]),
+        Section("Nodes", list(_nodes(scores, options))),
     ]
 
 
@@ -55,30 +56,30 @@ def _motifs(result: Significance) -> Iterator[Block]:
         "How many standard deviations each total lies above (red) or below (blue) the mean.",
     )
     top = totals.sort(pl.col("z").abs(), descending=True, maintain_order=True).head(_SHOWN)
-    meanings = pl.Series("meaning", [phrase(motif) for motif in top["motif"]])
+    meanings = result.meanings(top["motif"])
     table = top.select("motif", meanings, "observed", pl.col("mean").alias("by chance"), "z", "p")
     yield Table(table, "The motifs furthest from chance.")
 
 
-def _nodes(result: Significance, min_count: int) -> Iterator[Block]:
-    found: list[tuple[float, int, int]] = []
-    for rows in result.select("z", min_count=min_count).blocks():
-        best = rows.values.max(axis=1)
-        for row in np.argsort(-best, kind="stable")[:_SHOWN]:
-            found.append((-best[row], int(rows.nodes[row]), int(rows.values[row].argmax())))
-    table = []
-    for _, node, column in sorted(found)[:_SHOWN]:
-        name = result.columns[column]
-        row = {"node": str(result.node_ids(np.array([node]))[0]), "column": name}
-        row["meaning"] = phrase(name)
-        for title, statistic in (("observed", "observed"), ("by chance", "mean"), ("z", "z")):
-            row[title] = (
-                result.select(statistic, min_count=0).block(node, node + 1).values[0, column].item()
-            )
-        table.append(row)
-    if not table:
-        yield Note(f"No node is in {min_count} instances; lower --min-count, or raise --delta.")
+def _highest(rows: Rows) -> tuple[np.ndarray, None]:
+    return -rows.values.max(axis=1), None
+
+
+def _nodes(scores: Significance, options: Resources) -> Iterator[Block]:
+    min_count = scores.min_count
+    try:
+        with scanning(scores, options) as scan:
+            rows, _, _ = ranks.first(scan, "Ranking", _highest, _SHOWN)
+    except TooFewRows:
+        yield Note(f"No node is in {min_count} instances; lower the minimum, or raise delta.")
         return
+    places = rows.values.argmax(axis=1)
+    names = [scores.columns[place] for place in places]
+    table = {"node": scores.keys(rows.nodes, rows.snapshots)["node"], "column": pl.Series(names)}
+    table["meaning"] = scores.meanings(names)
+    for title, statistic in (("observed", "observed"), ("by chance", "mean"), ("z", "z")):
+        view, cells = scores.select(statistic), zip(rows.nodes, places, strict=True)
+        table[title] = pl.Series([view.read(slice(at, at + 1)).values[0, to] for at, to in cells])
     yield Table(
         pl.DataFrame(table),
         f"Of the nodes in at least {min_count} instances, those furthest above chance, each in"

@@ -1,56 +1,79 @@
 """A node's profile is its counts over their sum."""
 
-from typing import TYPE_CHECKING, Any, Unpack
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from tmpp_scale.analysis.distances import check_metric
-from tmpp_scale.edges.lookup import find_node
+from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.errors import TmppError
-from tmpp_scale.motifs.wording import find_column, phrase
-from tmpp_scale.options import RunOptions
-from tmpp_scale.tables.counts import CountTable, Rows, check_min_count
+from tmpp_scale.motifs.wording import find_columns
+from tmpp_scale.options import (
+    ClusterMethod,
+    DaskClient,
+    Metric,
+    NodeId,
+    PathName,
+    one_of,
+    resources,
+)
+from tmpp_scale.tables.counts import ProfileTable
+from tmpp_scale.tables.rows import Rows
+lazy from tmpp_scale.analysis import ranks
+lazy from tmpp_scale.analysis.clusters import build_tree
+lazy from tmpp_scale.results.clusters import Clusters
+lazy from tmpp_scale.tables.scan import scanning
 
-if TYPE_CHECKING:
-    from tmpp_scale.analysis.clusters import Clusters
 
+class Profiles(ProfileTable):
+    """Each node's counts over their sum. Get them from `Counts.profiles`.
 
-class Profiles(CountTable):
-    """The profiles of the nodes that are in at least `min_count` instances.
+    Unless a `min_count` was chosen, `cluster`, `similar`, `unusual` and `top` by share leave out
+    the nodes in under 10 instances, whose profiles are mostly chance.
 
-    The methods that go through all profiles take the options of a run, such as `memory`.
+    Parameters
+    ----------
+    store : Store
+        A store of counts.
+    selection : Selection, optional
+        The part of it to show.
+
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> profiles = ts.count([("a", "b", 1), ("b", "c", 2), ("c", "a", 3)], delta=10).profiles()
+    >>> profiles.of("b").row(0)
+    ('M24_2', 1, 1.0, 'is the first go-between in a cycle of three')
+    >>> profiles.top("M24_3")["node"].to_list()
+    ['c']
     """
 
-    def __init__(self, counts: CountTable, min_count: int, positionless: bool) -> None:
-        vars(self).update(vars(counts))
-        self.min_count = max(1, counts.min_count, check_min_count(min_count))
-        self.positionless = positionless or counts.positionless
-
-    def block(self, start: int, stop: int | None = None) -> Rows:
-        return _to_shares(super().block(start, stop))
-
+    @with_shared_docs
     def cluster(
         self,
         k: int | None = None,
         *,
-        metric: str = "euclidean",
-        method: str = "auto",
-        **options: Unpack[RunOptions],
+        metric: Metric = "euclidean",
+        method: ClusterMethod = "auto",
+        memory: str | int | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        client: DaskClient | None = None,
+        scratch: PathName | None = None,
     ) -> Clusters:
         """Cluster the profiles by Ward's method.
 
-        Args:
-            k: The number of clusters. Without it, the tree suggests one.
-            metric: "euclidean", as in the paper, or "hellinger", which heeds small shares more.
-            method: "exact", or "summary" to run on small groups of like profiles. "auto" is
-                exact for up to 30,000 profiles.
+        Parameters
+        ----------
+        method : {"auto", "exact", "summary"}
+            A summary runs on small groups of like profiles. "auto" is exact for up to 30,000.
         """
-        from tmpp_scale.analysis.clusters import cluster
+        with scanning(self.for_findings(), resources(locals())) as scan:
+            return Clusters(scan.table, metric, *build_tree(scan, k, metric, method), k)
 
-        return cluster(self, k, metric, method, options)
-
-    def of(self, node: Any) -> pl.DataFrame:
+    @with_shared_docs
+    def of(self, node: NodeId) -> pl.DataFrame:
         """The positions that one node holds over the whole time, the most frequent first."""
         counts = self._counts_of(node).values[0]
         order = [place for place in np.argsort(-counts, kind="stable") if counts[place]]
@@ -59,61 +82,83 @@ class Profiles(CountTable):
             "position": positions,
             "count": counts[order],
             "share": counts[order] / counts.sum(),
+            "meaning": self.meanings(positions),
         }
-        return pl.DataFrame(table | {"meaning": [phrase(position) for position in positions]})
+        return pl.DataFrame(table)
 
-    def vector(self, node: Any) -> np.ndarray:
+    @with_shared_docs
+    def vector(self, node: NodeId) -> np.ndarray:
         """One node's profile over the whole time, in the order of `columns`."""
-        return _to_shares(self._counts_of(node)).values[0]
+        counts = self._counts_of(node)
+        return counts.values[0] / counts.instances[0]
 
+    @with_shared_docs
     def similar(
-        self, node: Any, n: int = 10, *, metric: str = "euclidean", **options: Unpack[RunOptions]
+        self,
+        node: NodeId,
+        n: int = 10,
+        *,
+        metric: Metric = "euclidean",
+        memory: str | int | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        client: DaskClient | None = None,
+        scratch: PathName | None = None,
     ) -> pl.DataFrame:
         """The `n` nodes whose profiles, over the whole time, are nearest to that of `node`."""
-        from tmpp_scale.analysis import ranks
-        from tmpp_scale.tables import scan
+        own = self._counts_of(node)
+        with scanning(self.overall().for_findings(), resources(locals())) as scan:
+            return ranks.similar(scan, own, metric, n)
 
-        own = _to_shares(self._counts_of(node))
-        with scan.reading(self.overall(), options) as reader:
-            return ranks.similar(reader, own, check_metric(metric), n)
-
+    @with_shared_docs
     def top(
-        self, position: str, n: int = 10, *, by: str = "count", **options: Unpack[RunOptions]
+        self,
+        position: str,
+        n: int = 10,
+        *,
+        by: Literal["count", "share"] = "count",
+        memory: str | int | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        client: DaskClient | None = None,
+        scratch: PathName | None = None,
     ) -> pl.DataFrame:
-        """The `n` nodes most often in a position or a whole motif, by "count" or by "share"."""
-        from tmpp_scale.analysis import ranks
-        from tmpp_scale.tables import scan
+        """The `n` nodes that hold a position most.
 
-        if by not in ("count", "share"):
-            raise TmppError(f"--by must be count or share, not {by!r}")
-        name = find_column(position, self.motif_set)
-        columns = [
-            at for at, column in enumerate(self.motif_set.columns) if column.startswith(name)
-        ]
-        with scan.reading(self._counts(positionless=False), options) as reader:
-            return ranks.top(reader, columns, by, n)
+        Parameters
+        ----------
+        position : str
+            A column such as "M24_1", or a motif for the sum of its positions.
+        by : {"count", "share"}
+            What to rank by.
+        """
+        view = self if one_of("`by`", by, ("count", "share")) == "count" else self.for_findings()
+        columns = find_columns(position, self.motif_set)
+        counts = self.counts(view.selection.changed(positionless=False))
+        with scanning(counts, resources(locals())) as scan:
+            return ranks.top(scan, columns, by, n)
 
-    def unusual(self, n: int = 10, **options: Unpack[RunOptions]) -> pl.DataFrame:
+    @with_shared_docs
+    def unusual(
+        self,
+        n: int = 10,
+        *,
+        memory: str | int | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        client: DaskClient | None = None,
+        scratch: PathName | None = None,
+    ) -> pl.DataFrame:
         """The `n` nodes that are least like any others, each with the position that sets it apart.
 
         The score runs from 0 to 1. It is the mean Hellinger distance to the 20 nearest of up to
         2,048 sampled profiles, times m / (m + 10) for a node in m instances.
         """
-        from tmpp_scale.analysis import ranks
-        from tmpp_scale.tables import scan
+        with scanning(self.for_findings(), resources(locals())) as scan:
+            return ranks.unusual(scan, n)
 
-        with scan.reading(self, options) as reader:
-            return ranks.unusual(reader, n)
-
-    def _counts(self, **changes: Any) -> CountTable:
-        """The same view, before its rows are divided by their sums."""
-        counts = CountTable(self.store)
-        vars(counts).update(vars(self), **changes)
-        return counts
-
-    def _counts_of(self, node: Any) -> Rows:
-        number = find_node(self.store["node"], node)
-        rows = self._counts(by_snapshot=False, min_count=1).block(number, number + 1)
+    def _counts_of(self, node: NodeId) -> Rows:
+        rows = self.counts(replace(self.selection, overall=True, min_count=1)).rows_of(node)
         if not len(rows.nodes):
             why = (
                 "has too little evidence in the sample"
@@ -124,7 +169,3 @@ class Profiles(CountTable):
                 f"node {str(node)!r} {why} at delta {self.deltas[0]}, so it has no profile"
             )
         return rows
-
-
-def _to_shares(rows: Rows) -> Rows:
-    return rows._replace(values=rows.values / rows.sums[:, None])

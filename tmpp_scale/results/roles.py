@@ -1,43 +1,51 @@
 """Fitted roles, and what can be asked of them."""
 
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
+from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.io.export import check_table, write_table
-from tmpp_scale.options import PathName, RunOptions
-from tmpp_scale.tables.features import Features, RowTable
+from tmpp_scale.options import DaskClient, NodeId, PathName, resources, split_options
+from tmpp_scale.results.features import Features
+from tmpp_scale.tables.features import RoleTable
+lazy from tmpp_scale.node_features.build import FeatureData, as_features
+lazy from tmpp_scale.roles.anomalies import anomalies
+lazy from tmpp_scale.roles.backtest import backtest
+lazy from tmpp_scale.roles.fit import score
+lazy from tmpp_scale.roles.forecast import forecast
+
+type ForecastMethod = Literal["smoothed", "transition"]
 
 
-class Roles(RowTable):
+class Roles(RoleTable):
     """Roles V, their transitions M, and the weights U of each node in each snapshot.
 
-    As a table it is U: `node`, `snapshot`, `role_1` and so on. Methods that pass over the data
-    take the options of `tmpp_scale.options.RunOptions`, such as `memory` and `client`.
+    Get them from `regrole` or `open`. As a table they are U, as `role_1` and so on.
+
+    Parameters
+    ----------
+    store : Store
+        A store of roles.
+    node_step : int, optional
+        Keep one node in so many, at random.
+
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> model = ts.regrole(ts.features(ts.role_graph().edges, every=1), rank=4)
+    >>> model.V.shape, model.M.shape
+    ((4, 12), (4, 4))
+    >>> model.forecast(steps=2)["snapshot"].unique().to_list()
+    [20, 21]
     """
-
-    _values, _columns = "U", "role"
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return self.store.attrs["settings"]
 
     @cached_property
     def features(self) -> Features:
         """The features that were fitted. The store keeps them, so it needs no other."""
         return Features(self.store)
-
-    @property
-    def V(self) -> np.ndarray:
-        """[role, feature]: what each role looks like. For DyNMF, in the last snapshot."""
-        return np.array(self.store["V"][:])
-
-    @property
-    def M(self) -> np.ndarray:
-        """[role, next role]: U_{t+1} ≈ U_t M. For DyNMF, the mean over the snapshots."""
-        return np.array(self.store["M"][:])
 
     @property
     def U(self) -> np.ndarray:
@@ -65,7 +73,7 @@ class Roles(RowTable):
 
     def make_up(self) -> np.ndarray:
         """[role, feature]: V with rows that sum to 1. For roles of TMPPs, each is a profile."""
-        V = self.V**2 if self.features.definition["scale"] == "sqrt" else self.V
+        V = self.V**2 if self.definition["scale"] == "sqrt" else self.V
         return V / np.maximum(V.sum(axis=1, keepdims=True), np.finfo(float).tiny)
 
     def transitions(self) -> pl.DataFrame:
@@ -78,79 +86,140 @@ class Roles(RowTable):
         sums = totals.sum(axis=1, keepdims=True)
         return self._by_role(self.snapshots(), totals / np.where(sums > 0, sums, 1))
 
-    def node_path(self, node: Any) -> pl.DataFrame:
+    @with_shared_docs
+    def node_path(self, node: NodeId) -> pl.DataFrame:
         """One node's weights in the snapshots in which it is active."""
-        from tmpp_scale.edges.lookup import find_node
+        return self.frame(self.rows_of(node))
 
-        number, arrays = find_node(self.store["node"], node), self.arrays
-        return self.frame(arrays.read(slice(*arrays.first_rows(np.array([number, number + 1])))))
-
+    @with_shared_docs
     def forecast(
-        self, steps: int = 1, *, method: str = "smoothed", **options: Unpack[RunOptions]
+        self,
+        steps: int = 1,
+        *,
+        method: ForecastMethod = "smoothed",
+        memory: str | int | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        client: DaskClient | None = None,
+        scratch: PathName | None = None,
     ) -> pl.DataFrame:
-        """Forecast the weights of the next `steps` snapshots. Rows of zeros are left out.
+        """Forecast the weights of the next snapshots. Rows of zeros are left out.
 
-        The method "smoothed" works from each node's fading average; "transition" is U·M^h.
+        Parameters
+        ----------
+        steps : int
+            How many snapshots ahead.
+        method : {"smoothed", "transition"}
+            Work from each node's fading average, or take U·M^h.
         """
-        from tmpp_scale.roles.forecast import forecast
+        return pl.concat(list(forecast(self, steps, method, resources(locals()))))
 
-        return pl.concat(list(forecast(self, steps, method, options)))
-
+    @with_shared_docs
     def export_forecast(
         self,
         output: PathName | None,
         steps: int = 1,
         *,
-        method: str = "smoothed",
-        **options: Unpack[RunOptions],
+        method: ForecastMethod = "smoothed",
+        memory: str | int | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        client: DaskClient | None = None,
+        scratch: PathName | None = None,
+        force: bool = False,
     ) -> None:
-        """Write `forecast` as .parquet or .csv, without holding it in memory."""
-        from tmpp_scale.roles.forecast import forecast
+        """Write the table of `forecast`, without holding it in memory.
 
-        path = check_table(output, options.get("force", False))
-        write_table(forecast(self, steps, method, options, path), path, True, self.metadata)
+        Parameters
+        ----------
+        output : path or None
+            A .parquet or .csv file. With None or "-", CSV goes to stdout.
+        steps : int
+            As for `forecast`.
+        method : {"smoothed", "transition"}
+            As for `forecast`.
+        """
+        path = check_table(output, force)
+        frames = forecast(self, steps, method, resources(locals()), path)
+        write_table(frames, path, True, self.metadata)
 
+    @with_shared_docs
     def backtest(
         self,
         steps: int | None = None,
         *,
         train: int | None = None,
         most_rows: int | None = None,
-        **options: Unpack[RunOptions],
+        memory: str | int | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        client: DaskClient | None = None,
+        scratch: PathName | None = None,
     ) -> pl.DataFrame:
         """Fit again to the first snapshots, and measure forecasts of the rest.
 
-        There is a row for each horizon up to `steps` (by default 3), and a column of errors for
-        each forecaster. Forecasting zero scores 1. `train` is the first snapshot that is held out;
-        by default a quarter are. With `most_rows`, large data is thinned to a sample of its nodes.
+        Parameters
+        ----------
+        steps : int, optional
+            The longest horizon; by default 3.
+        train : int, optional
+            The first snapshot that is held out. By default a quarter are.
+        most_rows : int, optional
+            Thin large data to a sample of its nodes, with about this many rows.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row per horizon, and a column of errors per forecaster. Forecasting zero scores 1.
         """
-        from tmpp_scale.roles.backtest import backtest
+        return backtest(self, steps, train, most_rows, resources(locals()))
 
-        return backtest(self, steps, train, most_rows, options)
-
+    @with_shared_docs
     def anomalies(
         self,
-        top: int = 20,
+        n: int = 10,
         *,
         snapshot: int | None = None,
         by_snapshot: bool = False,
-        **options: Unpack[RunOptions],
+        memory: str | int | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        client: DaskClient | None = None,
+        scratch: PathName | None = None,
     ) -> pl.DataFrame:
         """The nodes and snapshots whose features are furthest from their forecast.
 
-        `snapshot` keeps to one snapshot, and `by_snapshot` ranks whole snapshots.
+        Parameters
+        ----------
+        snapshot : int, optional
+            Rank the nodes of this snapshot alone.
+        by_snapshot : bool
+            Rank whole snapshots.
         """
-        from tmpp_scale.roles.anomalies import anomalies
+        return anomalies(self, n, snapshot, by_snapshot, resources(locals()))
 
-        return anomalies(self, top, snapshot, by_snapshot, options)
-
+    @with_shared_docs
     def score(
-        self, features: Any, *, output: PathName | None = None, **options: Unpack[RunOptions]
+        self,
+        features: FeatureData,
+        *,
+        output: PathName | None = None,
+        memory: str | int | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        client: DaskClient | None = None,
+        scratch: PathName | None = None,
+        force: bool = False,
     ) -> Roles:
-        """Find the weights of other features, such as later snapshots, under these V and M."""
-        from tmpp_scale.roles.fit import score
+        """Find the weights of other features, such as later snapshots, under these V and M.
 
-        return score(self, features, output, options)
+        Parameters
+        ----------
+        features : Features, path, table or array
+            As for `regrole`. From edges, make them with ``features(edges, like=model)``.
+        """
+        _, options = split_options(locals())
+        return Roles(score(self, as_features(features, output, options), output, options))
 
     def _by_role(self, keys: pl.DataFrame, values: np.ndarray) -> pl.DataFrame:
         return keys.hstack(pl.DataFrame(values, list(self.columns), orient="row"))

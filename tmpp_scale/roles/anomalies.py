@@ -2,20 +2,16 @@
 
 from functools import partial
 from itertools import accumulate
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from tmpp_scale.errors import TmppError
-from tmpp_scale.options import RunOptions
-from tmpp_scale.roles.scan import open_stream
-from tmpp_scale.roles.settings import whole
+from tmpp_scale.options import Resources, whole
 from tmpp_scale.roles.smoother import History, Smoother, fading_and_scales, learn_smoothers
-from tmpp_scale.tables.rows import Chunk, RowArrays
-
-if TYPE_CHECKING:
-    from tmpp_scale.results.roles import Roles
+from tmpp_scale.tables.features import FeatureTable, RoleTable
+from tmpp_scale.tables.scan import Chunk, scanning
 
 MOST_ROWS = 100_000
 EVENTS = ("changed", "returned", "vanished")
@@ -24,15 +20,15 @@ _CHUNKS_AT_ONCE = 32
 
 
 class _Departures(NamedTuple):
-    arrays: RowArrays
+    features: FeatureTable
     V: np.ndarray
     smoother: Smoother
     span: range
     whole_span: range
 
-    def by_row(self, top: int, snapshots: range, chunk: Chunk) -> np.ndarray:
+    def by_row(self, n: int, snapshots: range, chunk: Chunk) -> np.ndarray:
         """The `_FIELDS` of the chunk's furthest rows."""
-        history = History(self.arrays.read(chunk.rows), self.V, self.span)
+        history = History(self.features.read(chunk.rows), self.V, self.span)
         rows, memory = history.rows, history.memory(self.smoother.alpha)
         sources, targets = history.pairs(self.span, 1)
         # Whoever is missing from a snapshot that has only begun may yet come.
@@ -48,11 +44,11 @@ class _Departures(NamedTuple):
         observed[active] = _strongest(history.weights[targets] * lengths)
         fields = rows.nodes[sources], when, np.linalg.norm(misses, axis=1), events
         table = np.stack([*fields, _strongest(expected * lengths), observed], axis=1)
-        return _furthest(table[(when >= snapshots.start) & (when < snapshots.stop)], top)
+        return _furthest(table[(when >= snapshots.start) & (when < snapshots.stop)], n)
 
     def by_snapshot(self, chunk: Chunk) -> np.ndarray:
         """Per snapshot: Σ‖X‖², Σ⟨X, X̂⟩, and what is new in Σ‖X̂‖² before it is scaled."""
-        history = History(self.arrays.read(chunk.rows), self.V, self.span)
+        history = History(self.features.read(chunk.rows), self.V, self.span)
         rows, memory = history.rows, history.memory(self.smoother.alpha)
         sources, targets = history.pairs(self.span, 1)
         when, to_features = rows.snapshots[targets], self.smoother.matrix @ self.V
@@ -70,29 +66,29 @@ class _Departures(NamedTuple):
 
 
 def anomalies(
-    model: Roles, top: int, snapshot: int | None, by_snapshot: bool, options: RunOptions
+    model: RoleTable, n: int, snapshot: int | None, by_snapshot: bool, options: Resources
 ) -> pl.DataFrame:
-    top, span = whole("--top", top, 1, MOST_ROWS), model.span
+    n, span = whole("`n`", n, 1, MOST_ROWS), model.span
     if len(span) < 2:
         raise TmppError("there is a single snapshot, so nothing was forecast")
     if snapshot is not None and by_snapshot:
-        raise TmppError("--snapshot does not go with --by-snapshot")
+        raise TmppError("`snapshot` does not go with `by_snapshot`")
     if snapshot is not None:
-        snapshot = whole("--snapshot", snapshot, span[1], span[-1])
+        snapshot = whole("`snapshot`", snapshot, span[1], span[-1])
     features, V = model.features, model.V
-    with open_stream(features, len(V), options, filled=features.arrays.padded) as stream:
-        (smoother,) = learn_smoothers(stream, V, model.M, model.whole_span, 1)
-        departures = _Departures(stream.arrays, V, smoother, span, model.whole_span)
+    with scanning(features, options, len(V), features.padded) as scan:
+        (smoother,) = learn_smoothers(scan, V, model.M, model.whole_span, 1)
+        departures = _Departures(scan.table, V, smoother, span, model.whole_span)
         if by_snapshot:
-            sums = stream.add_up("Comparing", departures.by_snapshot).reshape(3, -1)
-            return _snapshot_table(model, sums, smoother.alpha).head(top)
+            sums = scan.add_up("Comparing", departures.by_snapshot).reshape(3, -1)
+            return _snapshot_table(model, sums, smoother.alpha).head(n)
         task = partial(
-            departures.by_row, top, span if snapshot is None else range(snapshot, snapshot + 1)
+            departures.by_row, n, span if snapshot is None else range(snapshot, snapshot + 1)
         )
         found = np.empty((0, len(_FIELDS)))
-        for first in range(0, len(stream.chunks), _CHUNKS_AT_ONCE):
-            more = stream.job.map("Comparing", task, stream.chunks[first : first + _CHUNKS_AT_ONCE])
-            found = _furthest(np.concatenate([found, *more]), top)
+        for first in range(0, len(scan.chunks), _CHUNKS_AT_ONCE):
+            more = scan.job.map("Comparing", task, scan.chunks[first : first + _CHUNKS_AT_ONCE])
+            found = _furthest(np.concatenate([found, *more]), n)
     return _row_table(model, found)
 
 
@@ -100,22 +96,21 @@ def _strongest(weights: np.ndarray) -> np.ndarray:
     return np.where(weights.any(axis=1), weights.argmax(axis=1), -1)
 
 
-def _furthest(table: np.ndarray, top: int) -> np.ndarray:
+def _furthest(table: np.ndarray, n: int) -> np.ndarray:
     """The rows of greatest distance. Ties keep their order."""
     distances = table[:, _FIELDS.index("distance")]
-    if len(table) > top:
-        near_the_top = distances >= np.partition(distances, -top)[-top]
+    if len(table) > n:
+        near_the_top = distances >= np.partition(distances, -n)[-n]
         table, distances = table[near_the_top], distances[near_the_top]
-    return table[np.argsort(-distances, kind="stable")[:top]]
+    return table[np.argsort(-distances, kind="stable")[:n]]
 
 
-def _row_table(model: Roles, found: np.ndarray) -> pl.DataFrame:
+def _row_table(model: RoleTable, found: np.ndarray) -> pl.DataFrame:
     nodes, snapshots, _, events, expected, observed = found.T.astype(np.int64)
-    distinct, places = np.unique(nodes, return_inverse=True)
     roles = pl.Series([*model.columns, None])
     return pl.DataFrame(
         [
-            model.node_ids(distinct).gather(places),
+            model.keys(nodes, snapshots)["node"],
             *model.snapshots().drop("active")[snapshots],
             pl.Series("distance", found[:, 2]),
             pl.Series("event", EVENTS).gather(events),
@@ -125,7 +120,7 @@ def _row_table(model: Roles, found: np.ndarray) -> pl.DataFrame:
     )
 
 
-def _snapshot_table(model: Roles, sums: np.ndarray, alpha: float) -> pl.DataFrame:
+def _snapshot_table(model: RoleTable, sums: np.ndarray, alpha: float) -> pl.DataFrame:
     sizes, overlaps, added = sums
     forecasts = np.array([*accumulate(added, lambda old, new: (1 - alpha) ** 2 * old + new)])
     forecasts[1:] *= fading_and_scales(alpha, model.span)[1][: len(sizes) - 1] ** 2

@@ -6,24 +6,22 @@ transitions are learned on the training snapshots, and a forecast uses none afte
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from tmpp_scale.options import RunOptions
+from tmpp_scale.options import Resources, whole
 from tmpp_scale.roles.dynmf import mean_transition
 from tmpp_scale.roles.paper import Multiplicative
 from tmpp_scale.roles.regularised import Regularised
-from tmpp_scale.roles.scan import Stream, open_stream
-from tmpp_scale.roles.settings import Settings, whole
-from tmpp_scale.roles.simd_layout import FINE, Factors, Scope, Tiles, untile
+from tmpp_scale.roles.settings import Settings
+from tmpp_scale.roles.simd_layout import FINE, Factors, Scope, SimdRows, unpack
 from tmpp_scale.roles.smoother import History, Smoother, learn_smoothers
 from tmpp_scale.roles.solver import Fit
-from tmpp_scale.tables.rows import Chunk, RowArrays, Rows
-
-if TYPE_CHECKING:
-    from tmpp_scale.results.roles import Roles
+from tmpp_scale.tables.features import FeatureTable, RoleTable
+from tmpp_scale.tables.rows import Rows
+from tmpp_scale.tables.scan import Chunk, Scan, scanning
 
 FORECASTERS = ("smoothed", "transition", "persistence", "running_mean")
 _USUAL_STEPS, _FEWEST_ROWS = 3, 1000
@@ -35,57 +33,62 @@ Origin = Callable[[Chunk, Rows, int], tuple[Rows, np.ndarray, np.ndarray]]
 """Gives the weights, V and M that were known at a snapshot."""
 
 
-def new_fitter(stream: Stream, scope: Scope, settings: Settings) -> Regularised | Multiplicative:
-    return (Multiplicative if settings.method == "paper" else Regularised)(stream, scope, settings)
+def new_fitter(
+    scan: Scan[FeatureTable], scope: Scope, settings: Settings
+) -> Regularised | Multiplicative:
+    return (Multiplicative if settings.method == "paper" else Regularised)(scan, scope, settings)
 
 
 def backtest(
-    model: Roles, steps: int | None, train: int | None, most_rows: int | None, options: RunOptions
+    model: RoleTable,
+    steps: int | None,
+    train: int | None,
+    most_rows: int | None,
+    options: Resources,
 ) -> pl.DataFrame:
     settings, features = Settings.from_json(model.settings), model.features
     (rank,), (beta,) = settings.ranks, settings.betas
     training, held = features.split(train)
-    most_rows = None if most_rows is None else whole("most_rows", most_rows, _FEWEST_ROWS)
+    most_rows = None if most_rows is None else whole("`most_rows`", most_rows, _FEWEST_ROWS)
     steps = min(_USUAL_STEPS, len(held)) if steps is None else steps
-    steps = whole(f"--steps, with {len(held)} snapshots held out,", steps, 1, len(held))
-    with open_stream(features, rank, options, filled=settings.inactive == "zeros") as stream:
-        stream = stream.thinned(most_rows) if most_rows else stream
+    steps = whole(f"`steps`, with {len(held)} snapshots held out,", steps, 1, len(held))
+    if most_rows:
+        model, features = model.thinned(most_rows), features.thinned(most_rows)
+    with scanning(features, options, rank, settings.inactive == "zeros") as scan:
         if settings.method == "dynmf":
             V, M = model.store["snapshot_V"][:], model.store["snapshot_M"][:]
             fit = Fit(V[training[-1]], mean_transition(M[: training.stop]))
-            weights = model.arrays.shared(stream.job, "weights")
-            weights = weights.thinned(most_rows) if most_rows else weights
-            origin: Origin = partial(_stored, weights, V, M)
+            origin: Origin = partial(_stored, model, V, M)
         else:
             scope = Scope(training, settings.inactive)
-            fitter = new_fitter(stream, scope, settings)
+            fitter = new_fitter(scan, scope, settings)
             fit = fitter.fit(rank, beta)
             fitter.close()
             origin = partial(_solve_up_to, scope, fit, beta)
-        smoothers = learn_smoothers(stream, fit.V, fit.M, training, steps)
-        task = partial(_errors, stream.arrays, fit.V, smoothers, origin, training, held)
-        sizes, *gains = stream.add_up("Backtesting", task).reshape(-1, steps)
+        smoothers = learn_smoothers(scan, fit.V, fit.M, training, steps)
+        task = partial(_errors, scan.table, fit.V, smoothers, origin, training, held)
+        sizes, *gains = scan.add_up("Backtesting", task).reshape(-1, steps)
     errors = dict(zip(FORECASTERS, (_error(sizes, gain) for gain in gains), strict=True))
     horizons = np.arange(1, steps + 1)
     return pl.DataFrame({"steps": horizons, "origins": len(held) + 1 - horizons, **errors})
 
 
-def choose_settings(stream: Stream, settings: Settings) -> tuple[int, float, list[dict[str, Any]]]:
+def choose_settings(
+    scan: Scan[FeatureTable], settings: Settings
+) -> tuple[int, float, list[dict[str, Any]]]:
     """Take the fewest roles that come within 1% of the least error of U·M, and their best beta."""
-    training, held = stream.features.split()
+    training, held = scan.table.split()
     scope = Scope(training, settings.inactive)
-    fitter, candidates = new_fitter(stream, scope, settings), []
+    fitter, candidates = new_fitter(scan, scope, settings), list[dict[str, Any]]()
     for rank in settings.ranks:
         for beta in settings.betas:
             origin = partial(_solve_up_to, scope, fitter.fit(rank, beta), beta)
-            size, gain = stream.add_up(
-                "Backtesting", partial(_one_step, stream.arrays, origin, held)
-            )
+            size, gain = scan.add_up("Backtesting", partial(_one_step, scan.table, origin, held))
             candidates.append({"rank": rank, "beta": beta, "error": float(_error(size, gain))})
     fitter.close()
     least = min(candidate["error"] for candidate in candidates)
     close = [candidate for candidate in candidates if candidate["error"] <= _CLOSE_ENOUGH * least]
-    best: Any = min(close, key=lambda candidate: (candidate["rank"], candidate["error"]))
+    best = min(close, key=lambda candidate: (candidate["rank"], candidate["error"]))
     return best["rank"], best["beta"], candidates
 
 
@@ -101,14 +104,14 @@ def _solve_up_to(
         range(scope.snapshots.start, snapshot + 1)[-_WINDOW if beta else -1 :], scope.inactive
     )
     rows = window.rows(rows, chunk.nodes)
-    tiles, places = Tiles.of_runs(rows, window)
+    packed, places = SimdRows.of_runs(rows, window)
     last = np.flatnonzero(rows.snapshots == snapshot)
-    weights = untile(tiles.solve(Factors(fit.V, fit.M, beta), FINE), places[last])
+    weights = unpack(packed.solve(Factors(fit.V, fit.M, beta), FINE), places[last])
     return Rows(rows.nodes[last], rows.snapshots[last], weights), fit.V, fit.M
 
 
 def _stored(
-    weights: RowArrays, V: np.ndarray, M: np.ndarray, chunk: Chunk, rows: Rows, snapshot: int
+    weights: RoleTable, V: np.ndarray, M: np.ndarray, chunk: Chunk, rows: Rows, snapshot: int
 ) -> tuple[Rows, np.ndarray, np.ndarray]:
     """DyNMF never looks ahead, so what it fitted will do."""
     own = weights.read(chunk.rows).within(range(snapshot, snapshot + 1))
@@ -141,13 +144,13 @@ def _transition_gains(
     return gains
 
 
-def _one_step(arrays: RowArrays, origin: Origin, held: range, chunk: Chunk) -> np.ndarray:
-    rows = arrays.read(chunk.rows)
+def _one_step(features: FeatureTable, origin: Origin, held: range, chunk: Chunk) -> np.ndarray:
+    rows = features.read(chunk.rows)
     return np.array([_sizes(rows, held, 1), _transition_gains(chunk, rows, origin, held, 1)])
 
 
 def _errors(
-    arrays: RowArrays,
+    features: FeatureTable,
     V: np.ndarray,
     smoothers: list[Smoother],
     origin: Origin,
@@ -157,7 +160,7 @@ def _errors(
 ) -> np.ndarray:
     """Return the sizes and then the gains of `FORECASTERS`, each by horizon."""
     history, steps = (
-        History(arrays.read(chunk.rows), V, range(training.start, held.stop)),
+        History(features.read(chunk.rows), V, range(training.start, held.stop)),
         len(smoothers),
     )
     rows, same = history.rows, np.eye(len(V))

@@ -7,29 +7,32 @@ from functools import partial
 
 import numpy as np
 
-from tmpp_scale.node_features.row_sort import Batch, merge_batches, shelve_batch
+from tmpp_scale.node_features.row_sort import Batch, RowArrays, merge_batches, shelve_batch
 from tmpp_scale.roles.paper import rescaled
-from tmpp_scale.roles.scan import Stream
 from tmpp_scale.roles.settings import Settings
 from tmpp_scale.runtime.shelf import Shelf
-from tmpp_scale.tables.rows import Chunk, RowArrays, Rows
+from tmpp_scale.tables.features import FeatureTable
+from tmpp_scale.tables.rows import Rows
+from tmpp_scale.tables.scan import Chunk, Scan
 
 
-def fit_dynmf(stream: Stream, settings: Settings) -> tuple[RowArrays, np.ndarray, np.ndarray]:
+def fit_dynmf(
+    scan: Scan[FeatureTable], settings: Settings
+) -> tuple[RowArrays, np.ndarray, np.ndarray]:
     """Return the weights, and V and M for each snapshot. M is 0 where no node stayed active."""
-    job, (rank,), width = stream.job, settings.ranks, stream.arrays.width
-    sizes = stream.features.snapshot_rows
+    job, (rank,), width = scan.job, settings.ranks, len(scan.table.columns)
+    sizes = scan.table.snapshot_rows
     needed = int(sizes.max()) * (20 * width + 48 * rank + 48)
     if needed > job.budget.task:
         reason = f"DyNMF holds a snapshot in memory, and one has {sizes.max():,} active nodes"
         raise job.budget.too_small(needed, reason)
-    job.stage("Sorting by snapshot", partial(_deal, job.shelf, stream.arrays), stream.chunks)
+    job.stage("Sorting by snapshot", partial(_deal, job.shelf, scan.table), scan.chunks)
     V, M = np.zeros((len(sizes), rank, width)), np.zeros((len(sizes), rank, rank))
     batches: list[Batch] = []
     for number in np.flatnonzero(sizes).tolist():
         last = V[number - 1] if batches and not settings.random_starts else None
         follows = bool(number and sizes[number - 1])
-        task = partial(_fit_snapshot, job.shelf, len(stream.chunks), settings, last, follows)
+        task = partial(_fit_snapshot, job.shelf, len(scan.chunks), settings, last, follows)
         ((batch, V[number:], M[number]),) = job.stage(f"Fitting snapshot {number}", task, [number])
         batches.append(batch)
     return merge_batches(job, batches, rank, None, keep_zeros=True)[0], V, M
@@ -60,19 +63,19 @@ def factorise(
     return U * lengths, V / np.where(lengths > 0, lengths, 1)[:, None], M * lengths
 
 
-def _deal(shelf: Shelf, arrays: RowArrays, chunk: Chunk) -> None:
-    rows = arrays.read(chunk.rows)
+def _deal(shelf: Shelf, features: FeatureTable, chunk: Chunk) -> None:
+    rows = features.read(chunk.rows)
     rows = rows.take(np.argsort(rows.snapshots, kind="stable"))
-    for field, array in zip(Rows._fields, rows, strict=True):
+    for field, array in zip(Rows._fields[:3], rows, strict=False):
         shelf.put(f"dynmf.{chunk.number}.{field}", array)
 
 
 def _collect(shelf: Shelf, chunks: int, number: int) -> Rows:
     parts = []
     for chunk in range(chunks):
-        rows = Rows(*(shelf.get(f"dynmf.{chunk}.{field}") for field in Rows._fields))
+        rows = Rows(*(shelf.get(f"dynmf.{chunk}.{field}") for field in Rows._fields[:3]))
         parts.append(rows.take(np.arange(*np.searchsorted(rows.snapshots, [number, number + 1]))))
-    return Rows(*map(np.concatenate, zip(*parts, strict=True)))
+    return Rows.join(parts)
 
 
 def _fit_snapshot(

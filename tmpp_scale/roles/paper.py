@@ -8,12 +8,13 @@ from functools import partial
 
 import numpy as np
 
-from tmpp_scale.roles.scan import Stream
 from tmpp_scale.roles.settings import Settings
 from tmpp_scale.roles.simd_layout import Scope
 from tmpp_scale.roles.solver import Fit, Sums
 from tmpp_scale.runtime.shelf import Shelf
-from tmpp_scale.tables.rows import Chunk, RowArrays, Rows
+from tmpp_scale.tables.features import FeatureTable
+from tmpp_scale.tables.rows import Rows
+from tmpp_scale.tables.scan import Chunk, Scan
 
 _ZERO_DENOMINATOR = 1e-8
 _NEGLIGIBLE = 1e-100
@@ -23,32 +24,32 @@ _NEGLIGIBLE = 1e-100
 class Multiplicative:
     """Has the methods of `regularised.Regularised`."""
 
-    def __init__(self, stream: Stream, scope: Scope, settings: Settings) -> None:
-        self._stream, self._settings, self._snapshots = stream, settings, scope.snapshots
+    def __init__(self, scan: Scan[FeatureTable], scope: Scope, settings: Settings) -> None:
+        self._scan, self._settings, self._snapshots = scan, settings, scope.snapshots
         self._name = f"paper.{scope.snapshots.stop}"
-        task = partial(_keep_rows, stream.job.shelf, self._name, stream.arrays, scope.snapshots)
-        self.squared_norm = float(stream.add_up("Laying out rows", task)[0])
+        task = partial(_keep_rows, scan.job.shelf, self._name, scan.table, scope.snapshots)
+        self.squared_norm = float(scan.add_up("Laying out rows", task)[0])
 
     def fit(self, rank: int, beta: float) -> Fit:
         """Start from uniform numbers: U as [node, snapshot, role], then V, then M."""
-        stream, seed, count = self._stream, self._settings.seed, len(self._snapshots)
-        shelf, name = stream.job.shelf, self._name
-        random = _generator(seed, stream.features.node_count * count * rank)
-        fit = Fit(random.random((rank, stream.arrays.width)), random.random((rank, rank)))
-        stream.job.stage("Starting", partial(_start, shelf, name, seed, count, rank), stream.chunks)
+        scan, seed, count = self._scan, self._settings.seed, len(self._snapshots)
+        shelf, name = scan.job.shelf, self._name
+        random = _generator(seed, scan.table.node_count * count * rank)
+        fit = Fit(random.random((rank, len(scan.table.columns))), random.random((rank, rank)))
+        scan.job.stage("Starting", partial(_start, shelf, name, seed, count, rank), scan.chunks)
         for number in range(self._settings.passes):
             task = partial(_update, shelf, name, fit.V, fit.M, beta, number)
-            sums = Sums.unpack(stream.add_up(f"Fitting roles, pass {number + 1}", task), rank)
+            sums = Sums.unpack(scan.add_up(f"Fitting roles, iteration {number + 1}", task), rank)
             fit.V, fit.M = update_factors(sums, fit.V, fit.M)
             fit.history.append(sums.misfit(fit.V, self.squared_norm) + beta * sums.penalty(fit.M))
         return fit
 
     def weights(self) -> Callable[[Chunk, Rows], np.ndarray]:
         """A function that gives the last fit's weights for a chunk's filled rows."""
-        return partial(_load_weights, self._stream.job.shelf, self._name, self._settings.passes)
+        return partial(_load_weights, self._scan.job.shelf, self._name, self._settings.passes)
 
     def close(self) -> None:
-        self._stream.job.shelf.drop(f"{self._name}.")
+        self._scan.job.shelf.drop(f"{self._name}.")
 
 
 def update_weights(
@@ -94,9 +95,9 @@ def _generator(seed: int, skipped: int) -> np.random.Generator:
 
 
 def _keep_rows(
-    shelf: Shelf, name: str, arrays: RowArrays, snapshots: range, chunk: Chunk
+    shelf: Shelf, name: str, features: FeatureTable, snapshots: range, chunk: Chunk
 ) -> np.ndarray:
-    rows = arrays.read(chunk.rows).within(snapshots)
+    rows = features.read(chunk.rows).within(snapshots)
     index = [rows.nodes - chunk.nodes.start, rows.snapshots - snapshots.start]
     shelf.put(f"{name}.index.{chunk.number}", np.stack(index))
     shelf.put(f"{name}.values.{chunk.number}", values := rows.values.astype(float))

@@ -51,8 +51,8 @@ class Factors:
             self.pull, self.onward = _single(beta * M), _single(beta * M @ M.T)
 
 
-class Tiles(NamedTuple):
-    """Runs of similar length side by side, one to a lane; see `kernels.weights`."""
+class SimdRows(NamedTuple):
+    """Runs of similar length side by side, one to a SIMD lane; see `kernels.weights`."""
 
     features: np.ndarray
     flags: np.ndarray
@@ -60,7 +60,7 @@ class Tiles(NamedTuple):
 
     @classmethod
     def of_runs(cls, rows: Rows, scope: Scope) -> tuple[Self, np.ndarray]:
-        """Return the tiles, and each row's place in them."""
+        """Return the packed rows, and each row's place among them."""
         count = len(rows.nodes)
         follows = np.zeros(count + 1, bool)
         follows[1:-1] = np.diff(rows.keys) == 1
@@ -68,9 +68,9 @@ class Tiles(NamedTuple):
         starts, lengths = edges[:-1], np.diff(edges)
         longest_first = np.sort((-lengths << 32) | np.arange(len(starts))) & 0xFFFFFFFF
         bounds = np.concatenate([[0], np.cumsum(lengths[longest_first[::LANES]])])
-        tile, lane = np.divmod(np.arange(len(starts)), LANES)
+        group, lane = np.divmod(np.arange(len(starts)), LANES)
         first_places = np.empty_like(starts)
-        first_places[longest_first] = bounds[tile] * LANES + lane
+        first_places[longest_first] = bounds[group] * LANES + lane
         places = np.repeat(first_places - starts * LANES, lengths) + np.arange(count) * LANES
 
         flags = np.empty((count, 3), np.float32)
@@ -102,7 +102,7 @@ class Tiles(NamedTuple):
         return float(sums[0, 0])
 
     def solve(self, factors: Factors, precision: Precision) -> np.ndarray:
-        """The best weights for these factors, tiled like the features."""
+        """The best weights for these factors, packed like the features."""
         overlap, weights = _aligned((2, len(self.features), len(factors.roles), LANES))
         kernels.project(self.features, factors.roles, overlap)
         first = ROUGH if factors.beta else precision
@@ -128,22 +128,22 @@ class Tiles(NamedTuple):
         return sums
 
 
-def untile(tiled: np.ndarray, places: np.ndarray) -> np.ndarray:
-    values = np.empty((len(places), tiled.shape[1]), np.float32)
-    kernels.gather(tiled, places, values)
+def unpack(packed: np.ndarray, places: np.ndarray) -> np.ndarray:
+    values = np.empty((len(places), packed.shape[1]), np.float32)
+    kernels.gather(packed, places, values)
     return values
 
 
 def weights_alone(values: np.ndarray, V: np.ndarray) -> np.ndarray:
     """Each row's best weights on its own, which no other snapshot has influenced."""
-    tiles, places = Tiles.of_rows(values)
-    return untile(tiles.solve(Factors(V), FINE), places)
+    packed, places = SimdRows.of_rows(values)
+    return unpack(packed.solve(Factors(V), FINE), places)
 
 
 def _deal(values: np.ndarray, places: np.ndarray, slots: int) -> np.ndarray:
-    tiled = np.zeros((slots, values.shape[1], LANES), np.float32)
-    kernels.deal(np.require(values, np.float32, ["C", "W"]), places, tiled)
-    return tiled
+    packed = np.zeros((slots, values.shape[1], LANES), np.float32)
+    kernels.deal(np.require(values, np.float32, ["C", "W"]), places, packed)
+    return packed
 
 
 def _single(matrix: np.ndarray) -> np.ndarray:

@@ -14,9 +14,10 @@ import numpy as np
 
 from tmpp_scale.roles.kernels.memory import remember
 from tmpp_scale.roles.kernels.updates import FREE, improve_rows
-from tmpp_scale.roles.scan import Stream
 from tmpp_scale.roles.simd_layout import weights_alone
-from tmpp_scale.tables.rows import SNAPSHOT_BITS, Chunk, RowArrays, Rows
+from tmpp_scale.tables.features import FeatureTable
+from tmpp_scale.tables.rows import SNAPSHOT_BITS, Rows
+from tmpp_scale.tables.scan import Chunk, Scan
 
 ALPHAS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0)
 _LEARNING_ROWS = 1 << 20
@@ -96,15 +97,15 @@ def fading_and_scales(alpha: float, span: range) -> tuple[np.ndarray, np.ndarray
 
 
 def learn_smoothers(
-    stream: Stream, V: np.ndarray, M: np.ndarray, span: range, steps: int
+    scan: Scan[FeatureTable], V: np.ndarray, M: np.ndarray, span: range, steps: int
 ) -> list[Smoother]:
     """Fit M_h ≥ 0 and choose alpha, for each horizon from 1 to `steps`, on the `span` alone.
 
     Beyond half the span too few examples are left, so the last forecast is carried on by M.
     """
     learned, rank = min(steps, max(1, len(span) // 2), _MOST_LEARNED_STEPS), len(V)
-    sample = stream.thinned(_LEARNING_ROWS)
-    sums = sample.add_up("Learning to forecast", partial(_sums, sample.arrays, V, span, learned))
+    sample = scan.table.thinned(_LEARNING_ROWS)
+    sums = scan.add_up("Learning to forecast", partial(_sums, sample, V, span, learned))
     smoothers = []
     for by_alpha in sums.reshape(len(ALPHAS), learned, 2, rank, rank).swapaxes(0, 1):
         matrices, errors = np.zeros((len(ALPHAS), rank, rank)), []
@@ -118,8 +119,10 @@ def learn_smoothers(
     return smoothers
 
 
-def _sums(arrays: RowArrays, V: np.ndarray, span: range, steps: int, chunk: Chunk) -> np.ndarray:
-    history = History(arrays.read(chunk.rows), V, span)
+def _sums(
+    features: FeatureTable, V: np.ndarray, span: range, steps: int, chunk: Chunk
+) -> np.ndarray:
+    history = History(features.read(chunk.rows), V, span)
     pairs = [history.pairs(span[:-horizon], horizon) for horizon in range(1, steps + 1)]
     found = []
     for memory in map(history.memory, ALPHAS):

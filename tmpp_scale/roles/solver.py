@@ -2,8 +2,8 @@
 
     F = Σ_t ‖X_t - U_t V‖² + β Σ_t ‖U_{t-1} M - U_t‖²
 
-A pass solves for U afresh and returns only sums of products, from which V and M are improved.
-So nothing is kept between passes, and a task may be repeated or run anywhere.
+An iteration solves for U afresh and returns only sums of products, from which V and M are improved.
+So nothing is kept between iterations, and a task may be repeated or run anywhere.
 """
 
 from collections.abc import Callable
@@ -15,8 +15,8 @@ import numpy as np
 from tmpp_scale.roles.kernels.updates import BOUNDED, UNIT, improve_rows
 
 TOLERANCE = 1e-5
-"""A fit has settled when its last passes lowered the objective by less than this share each."""
-_SETTLED_PASSES = 5
+"""A fit has settled when its last iterations lowered the objective by less than this share each."""
+_SETTLED_ITERATIONS = 5
 _ROUNDING = 1e-8
 _CYCLES = 20
 
@@ -65,7 +65,7 @@ class Fit:
     V: np.ndarray
     M: np.ndarray
     history: list[float] = field(default_factory=list)
-    """The objective after each pass."""
+    """The objective after each iteration."""
     settled: bool = False
     sums: Sums | None = None
 
@@ -76,29 +76,29 @@ class Fit:
         return Fit(self.V[order], self.M[np.ix_(order, order)], self.history, self.settled)
 
 
-Pass = Callable[[np.ndarray, np.ndarray, float], Sums]
+Iteration = Callable[[np.ndarray, np.ndarray, float], Sums]
 """Reads the data once, given V, M and beta."""
 
 
 def descend(
-    one_pass: Pass,
+    iterate: Iteration,
     squared_norm: float,
     start: Fit,
     beta: float,
-    passes: int,
+    iterations: int,
     fixed_roles: bool = False,
 ) -> Fit:
-    """Alternate between U and the small factors, until they settle or `passes` are made.
+    """Alternate between U and the small factors, until they settle or the iterations run out.
 
-    Each pass starts from beyond the last result, the further the longer that has paid off
+    Each iteration starts from beyond the last result, the further the longer that has paid off
     (Ang and Gillis, 2019). The best result so far is returned.
     """
     V, M = last_V, last_M = start.V, start.M
     best = Fit(V, M)
     history: list[float] = []
     reach, most_reach = 0.5, 1.0
-    for _ in range(passes):
-        sums = one_pass(V, M, beta)
+    for _ in range(iterations):
+        sums = iterate(V, M, beta)
         V = V if fixed_roles else sums.better_roles(V)
         M = sums.better_transition(M) if beta else M
         objective = sums.misfit(V, squared_norm) + (beta and beta * sums.penalty(M))
@@ -119,7 +119,7 @@ def descend(
 
 
 def has_settled(history: list[float], squared_norm: float) -> bool:
-    recent = history[-_SETTLED_PASSES - 1 :]
+    recent = history[-_SETTLED_ITERATIONS - 1 :]
     allowed = (len(recent) - 1) * (TOLERANCE * recent[-1] + _ROUNDING * squared_norm)
     return len(recent) > 2 and max(recent) - min(recent) <= allowed
 

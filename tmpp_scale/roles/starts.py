@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from tmpp_scale.roles.simd_layout import ROUGH, Factors, Tiles
+from tmpp_scale.roles.simd_layout import ROUGH, Factors, SimdRows
 from tmpp_scale.roles.solver import Fit, Sums, descend
 from tmpp_scale.tables.rows import Rows, scramble
 
 _FEWEST_SAMPLED, _MOST_SAMPLED, _MOST_SAMPLED_CELLS = 1 << 12, 1 << 17, 1 << 22
 _ROUNDS = ((8, 1 << 11, 8), (3, 1 << 14, 12), (1, _MOST_SAMPLED, 60))
-"""The starts, the most rows and the most passes of each round."""
+"""The starts, the most rows and the most iterations of each round."""
 
 
 def sample_size(rows: int, width: int) -> int:
@@ -26,20 +26,20 @@ def first_roles(sample: np.ndarray, rank: int, seed: int) -> np.ndarray:
     starts = [_from_eigenvectors(sample, rank)]
     starts += [random.random((rank, sample.shape[1])) for _ in range(_ROUNDS[0][0] - 1)]
     starts = [V / np.linalg.norm(V, axis=1, keepdims=True) for V in starts]
-    for entrants, rows, passes in _ROUNDS:
-        fits = _fit(sample[:: -(-len(sample) // rows)], starts[:entrants], passes)
+    for entrants, rows, iterations in _ROUNDS:
+        fits = _fit(sample[:: -(-len(sample) // rows)], starts[:entrants], iterations)
         starts = [fit.V for fit in sorted(fits, key=lambda fit: min(fit.history))]
     return starts[0]
 
 
-def _fit(values: np.ndarray, starts: list[np.ndarray], passes: int) -> list[Fit]:
-    tiles, _ = Tiles.of_rows(values)
-    squared_norm = tiles.squared_norm()
+def _fit(values: np.ndarray, starts: list[np.ndarray], iterations: int) -> list[Fit]:
+    packed, _ = SimdRows.of_rows(values)
+    squared_norm = packed.squared_norm()
 
-    def one_pass(V: np.ndarray, M: np.ndarray, beta: float) -> Sums:
-        return Sums.unpack(tiles.products(tiles.solve(Factors(V), ROUGH), False), len(V))
+    def iterate(V: np.ndarray, M: np.ndarray, beta: float) -> Sums:
+        return Sums.unpack(packed.products(packed.solve(Factors(V), ROUGH), False), len(V))
 
-    return [descend(one_pass, squared_norm, Fit(V, np.eye(len(V))), 0, passes) for V in starts]
+    return [descend(iterate, squared_norm, Fit(V, np.eye(len(V))), 0, iterations) for V in starts]
 
 
 def _from_eigenvectors(values: np.ndarray, rank: int) -> np.ndarray:

@@ -3,14 +3,13 @@
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
 from tmpp_scale.errors import TmppError
-from tmpp_scale.options import PathName
+from tmpp_scale.options import PathName, whole
 from tmpp_scale.simulation.cascades import EXCITATIONS, REVERSES, Cascades, excited_pairs
 from tmpp_scale.simulation.presets import PRESETS
 
@@ -24,15 +23,31 @@ class Mulch:
 
     A rate is one number, or a table by [source block, target block].
 
-    Args:
-        sizes: The number of nodes in each block.
-        mu: The base rate of each ordered pair of nodes.
-        alpha: For each excitation, how many events one event adds to each pair that it excites.
-            The names are self, reciprocal, turn_continuation, generalised_reciprocity,
-            allied_continuation and allied_reciprocity. The table's cell is the excited pair's.
-        beta: The rate at which an excitation decays, or several for a sum of exponentials.
-        weights: The share of each beta, for all or by block pair. They are equal by default.
-        duration: Events lie between 0 and this time.
+    Parameters
+    ----------
+    sizes : sequence of int
+        The number of nodes in each block.
+    mu : rate
+        The base rate of each ordered pair of nodes.
+    alpha : mapping of str to rate, optional
+        For each excitation, how many events one event adds to each pair that it excites. The names
+        are self, reciprocal, turn_continuation, generalised_reciprocity, allied_continuation and
+        allied_reciprocity. The table's cell is the excited pair's.
+    beta : float or sequence of float
+        The rate at which an excitation decays, or several for a sum of exponentials.
+    weights : array_like, optional
+        The share of each beta, for all or by block pair. They are equal by default.
+    duration : float
+        Events lie between 0 and this time.
+
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> model = ts.Mulch([2, 3], mu=0.01, alpha={"self": 0.5}, duration=100)
+    >>> model
+    MULCH model: 5 nodes in 2 blocks, about 40 events in a duration of 100
+    >>> model.simulate(seed=1).columns
+    ['source', 'target', 'time']
     """
 
     def __init__(
@@ -65,7 +80,13 @@ class Mulch:
 
     @classmethod
     def load(cls, model: PathName | Mulch) -> Mulch:
-        """Return a preset (demo, scenario1 or scenario2), or read the arguments from JSON."""
+        """Return a preset, or read a model.
+
+        Parameters
+        ----------
+        model : str, path or Mulch
+            "demo", "scenario1", "scenario2", or a JSON file of the arguments of `Mulch`.
+        """
         if isinstance(model, Mulch):
             return model
         if model in PRESETS:
@@ -85,11 +106,18 @@ class Mulch:
         return cls(**given)
 
     def resized(self, nodes: int | None = None, duration: float | None = None) -> Mulch:
-        """Change the duration, or the number of nodes while each stays as active as it was."""
+        """Change the duration, or the number of nodes while each stays as active as it was.
+
+        Parameters
+        ----------
+        nodes : int, optional
+            Grow or shrink the blocks to this many nodes.
+        duration : float, optional
+            The new duration.
+        """
         sizes, mu, alpha = self.sizes, self.mu, self.alpha
         if nodes is not None:
-            if not len(sizes) <= nodes <= MOST_NODES:
-                raise TmppError(f"--nodes must be from {len(sizes)} to {MOST_NODES:,}, not {nodes}")
+            nodes = whole("`nodes`", nodes, len(sizes), MOST_NODES)
             spare = np.cumsum([0, *(sizes - 1 if sizes.max() > 1 else sizes)])
             sizes = 1 + np.diff(spare * (nodes - len(sizes)) // spare[-1])
             mu = mu * self.sizes.sum() / nodes
@@ -115,15 +143,20 @@ class Mulch:
         )
 
     def simulate(self, seed: int = 0) -> pl.DataFrame:
-        """Draw a network, as the columns `source`, `target` and `time`, in time order."""
-        if seed < 0:
-            raise TmppError(f"--seed must not be negative, and is {seed}")
+        """Draw a network, as the columns `source`, `target` and `time`, in time order.
+
+        Parameters
+        ----------
+        seed : int
+            The same seed gives the same edges.
+        """
+        random = np.random.default_rng(whole("`seed`", seed, 0))
         if not (expected := self.expected_events().sum()) <= MOST_EVENTS:
             raise TmppError(
                 f"the model makes about {expected:.3g} events, and the limit is {MOST_EVENTS:,}"
             )
         cascades = Cascades(self.sizes, self._children(), self.beta, self.weights, self.duration)
-        source, target, time = cascades.draw(self._base_events(), np.random.default_rng(seed))
+        source, target, time = cascades.draw(self._base_events(), random)
         # Short decimals are read back faster than all 17 digits.
         time = time.round(_TIME_DIGITS - int(np.ceil(np.log10(self.duration))))
         edges = pl.DataFrame({"source": source, "target": target, "time": time})
@@ -161,30 +194,12 @@ class Mulch:
             )
 
 
-def simulate(
-    model: PathName | Mulch = "demo",
-    *,
-    seed: int = 0,
-    nodes: int | None = None,
-    duration: float | None = None,
-) -> pl.DataFrame:
-    """Draw edges from a MULCH model, in time that is linear in their number.
-
-    Args:
-        model: A `Mulch`, a JSON file of its arguments, or "demo", "scenario1" or "scenario2".
-        seed: The same seed gives the same edges.
-        nodes: Grow or shrink the blocks to this many nodes, each as active as before.
-        duration: Replace the model's duration.
-    """
-    return Mulch.load(model).resized(nodes, duration).simulate(seed)
-
-
 def _by_excited_pair(excitation: str, table: np.ndarray) -> np.ndarray:
     """Go between the block pair of an event and that of the pairs which it excites."""
     return table.T if REVERSES[EXCITATIONS.index(excitation)] else table
 
 
-def _numbers(name: str, given: Any, shape: tuple[int, ...] | None = None) -> np.ndarray:
+def _numbers(name: str, given: ArrayLike, shape: tuple[int, ...] | None = None) -> np.ndarray:
     try:
         values = np.asarray(given, float)
         # A list would be spread over the rows of a table of rates, which nobody means.

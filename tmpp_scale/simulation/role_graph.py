@@ -8,11 +8,11 @@ from typing import NamedTuple
 import polars as pl
 
 from tmpp_scale.errors import TmppError
-from tmpp_scale.roles.settings import whole
+from tmpp_scale.options import whole
 
 ROLES = ("clique", "centre", "leaf", "bridge")
 _CLIQUES, _CLIQUE_SIZE, _STARS, _STAR_SIZE, _BRIDGES = 4, 11, 3, 12, 20
-_USUAL_NODES, _SMALLEST_GROUP, _MOST_ROWS = 100, 3, 2_000_000
+USUAL_NODES, _SMALLEST_GROUP, _MOST_ROWS = 100, 3, 2_000_000
 
 
 class RoleGraph(NamedTuple):
@@ -22,22 +22,12 @@ class RoleGraph(NamedTuple):
     """The truth: `node`, `snapshot` and `role`."""
 
 
-def role_graph(
-    *, nodes: int | None = None, snapshots: int = 20, change: float = 0.02, seed: int = 0
-) -> RoleGraph:
-    """Draw a network with known roles.
-
-    Per 100 `nodes` there are 4 cliques of about 11, 3 stars of about 12, and 20 bridges, each
-    between a member of a clique and the centre of a star. Between snapshots, a node takes
-    another role with the probability `change`.
-    """
-    nodes = whole(
-        "--nodes", _USUAL_NODES if nodes is None else nodes, _USUAL_NODES // 2, _MOST_ROWS
-    )
+def draw_role_graph(nodes: int, snapshots: int, change: float, seed: int) -> RoleGraph:
+    nodes = whole("`nodes`", nodes, USUAL_NODES // 2, _MOST_ROWS)
     snapshots = whole("the number of snapshots", snapshots, 1, _MOST_ROWS // nodes)
     if not 0 <= change <= 1:
-        raise TmppError(f"change is a probability, so it cannot be {change}")
-    network = _Network(nodes / _USUAL_NODES, random.Random(whole("--seed", seed, 0)))
+        raise TmppError(f"`change` is a probability, so it cannot be {change}")
+    network = _Network(nodes / USUAL_NODES, random.Random(whole("`seed`", seed, 0)))
     edges, roles = [], []
     for snapshot in range(snapshots):
         if snapshot:

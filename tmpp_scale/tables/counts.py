@@ -1,161 +1,173 @@
-"""Read a store of counts as a table, a block of rows at a time."""
+"""Read a store of counts as a table of counts or of profiles."""
 
-import copy
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from tmpp_scale.errors import TmppError
-from tmpp_scale.io.stores import Store
-from tmpp_scale.io.times.clock import Clock, Duration, Length
-from tmpp_scale.motifs.grid import DIRECTED, UNDIRECTED, MotifSet
+from tmpp_scale.io.stores import Store, find_store
+from tmpp_scale.io.times.clock import Duration, Length
+from tmpp_scale.options import USUAL_MIN_COUNT
 from tmpp_scale.tables.node_table import NodeTable
+from tmpp_scale.tables.rows import Rows
+from tmpp_scale.tables.selection import EVERYTHING, Selection
 
-BLOCK_ROWS = 1 << 14
 ENOUGH_EVIDENCE = 10
 """The evidence that an estimated row needs for a profile, unless the caller says otherwise."""
 
 
-class Rows(NamedTuple):
-    """Some rows of a table. Nodes are given by number: their position in the store's `node`."""
-
-    nodes: np.ndarray
-    snapshots: np.ndarray | None
-    values: np.ndarray
-    sums: np.ndarray
-    """Each row's number of instances."""
-
-
 class CountTable(NodeTable):
-    """A view of a store: some of its deltas, by node or by node and snapshot."""
+    """The part of a store of counts that a `Selection` names."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, selection: Selection = EVERYTHING) -> None:
         super().__init__(store)
-        self.settings = store.attrs["settings"]
-        self.axes = tuple(range(len(self.settings["deltas"])))
-        self.by_snapshot = self.settings["every"] is not None
-        self.positionless = False
-        self.min_count = 0
-        self.min_evidence: float = 0
+        self.selection = selection
 
     @property
-    def motif_set(self) -> MotifSet:
-        return UNDIRECTED if self.settings["undirected"] else DIRECTED
+    def settings(self) -> dict[str, Any]:
+        """How the counts were made."""
+        return self.store.attrs["settings"]
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """The names of the value columns."""
-        return self.motif_set.motifs if self.positionless else self.motif_set.columns
+        return self.motif_set.motifs if self.selection.positionless else self.motif_set.columns
+
+    @property
+    def by_snapshot(self) -> bool:
+        return self.settings["every"] is not None and not self.selection.overall
+
+    @property
+    def min_count(self) -> int:
+        return self.selection.min_count or 0
+
+    @property
+    def min_evidence(self) -> float:
+        return self.selection.min_evidence or 0
 
     @property
     def deltas(self) -> tuple[str, ...]:
-        return tuple(self.settings["deltas"][axis] for axis in self.axes)
+        """The deltas that the view shows, as they were given."""
+        deltas, axis = self.settings["deltas"], self.selection.axis
+        return tuple(deltas) if axis is None else (deltas[axis],)
 
     @property
     def axis(self) -> int:
         """The place in the store of the view's only delta."""
-        if len(self.axes) > 1:
+        if len(self.deltas) > 1:
             raise TmppError(
                 f"these counts have the deltas {', '.join(self.deltas)}; choose one with"
-                " --delta, or with .at() in Python"
+                " `delta`, or with .at() in Python"
             )
-        return self.axes[0]
-
-    @property
-    def clock(self) -> Clock:
-        return Clock(**self.store.attrs["clock"])
-
-    @property
-    def stored_rows(self) -> int:
-        """The number of rows per delta, before `min_count` is applied."""
-        return self.store["row_node" if self.by_snapshot else "node"].shape[0]
+        return self.selection.axis or 0
 
     def at(self, delta: Length | None) -> Self:
-        """Keep one of several deltas; None keeps them all."""
+        """Keep one of several deltas.
+
+        Parameters
+        ----------
+        delta : length or None
+            One that was counted, in any unit. None keeps them all.
+        """
         if delta is None:
             return self
-        wanted = self._ticks(delta)
-        for axis, text in zip(self.axes, self.deltas, strict=True):
-            if self._ticks(text) == wanted:
-                return self._changed(axes=(axis,))
+        for view in self.each_delta():
+            if self._ticks(view.deltas[0]) == self._ticks(delta):
+                return view
         raise TmppError(f"there are no counts at delta {delta}, only at {', '.join(self.deltas)}")
 
     def overall(self) -> Self:
         """Ignore snapshots: one row per node, for the whole time."""
-        return self._changed(by_snapshot=False)
+        return self.showing(replace(self.selection, overall=True))
 
-    def snapshots(self) -> pl.DataFrame:
-        """Each snapshot's number and the time at which it starts."""
-        if self.settings["every"] is None:
-            raise TmppError("these counts have no snapshots; count with --every")
-        starts = self.clock.times(self.store["snapshot_start"][:])
-        return pl.DataFrame({"snapshot": np.arange(len(starts)), "start": starts})
+    def showing(self, selection: Selection) -> Self:
+        return type(self)(self.store, selection)
 
-    def block(self, start: int, stop: int | None = None) -> Rows:
-        """Read the stored rows from `start` to `stop`, and keep those that reach the minimums."""
-        stop = min(start + BLOCK_ROWS if stop is None else stop, self.stored_rows)
-        rows, snapshots = slice(start, stop), None
-        if self.by_snapshot:
-            nodes, snapshots = self.store["row_node"][rows], self.store["row_snapshot"][rows]
-        else:
-            nodes = np.arange(start, stop)
-        values = self._array("counts")[self.axis, rows]
-        sums = values.sum(axis=1)
+    def each_delta(self) -> list[Self]:
+        axes = range(len(self.deltas)) if len(self.deltas) > 1 else [self.axis]
+        return [self.showing(replace(self.selection, axis=axis)) for axis in axes]
+
+    def read(self, rows: slice) -> Rows:
+        counts = self.array("counts", rows)
+        instances = counts.sum(axis=1)
         # A snapshot's row is empty where only a longer delta finds instances.
-        kept = sums >= max(self.min_count, self.by_snapshot)
+        kept = instances >= max(self.min_count, self.by_snapshot)
         if self.estimated and self.min_evidence:
-            kept &= self._array("evidence")[self.axis, rows] >= self.min_evidence
-        values = self._values(values, rows)
-        if not kept.all():
-            nodes, values, sums = nodes[kept], values[kept], sums[kept]
-            snapshots = None if snapshots is None else snapshots[kept]
-        return Rows(nodes, snapshots, values, sums)
+            kept &= self.array("evidence", rows) >= self.min_evidence
+        return Rows(*self._index(rows), self._values(counts, rows), instances).take(kept)
 
-    def blocks(self) -> Iterator[Rows]:
-        """Yield all rows in order of node and snapshot, in at least one block."""
-        return map(self.block, range(0, max(self.stored_rows, 1), BLOCK_ROWS))
+    def array(self, name: str, rows: slice = slice(None)) -> np.ndarray:
+        """Read from the array of this name that is by snapshot if the view is."""
+        return self.store[f"snapshot_{name}" if self.by_snapshot else name][self.axis, rows]
 
     def frames(self) -> Iterator[pl.DataFrame]:
-        """Yield `node`, then `snapshot` and `delta` where they vary, then the values."""
-        for axis, delta in zip(self.axes, self.deltas, strict=True):
-            for rows in self._changed(axes=(axis,)).blocks():
-                keys = [self.node_ids(rows.nodes)]
-                if rows.snapshots is not None:
-                    keys.append(pl.Series("snapshot", rows.snapshots))
-                if len(self.axes) > 1:
-                    keys.append(pl.repeat(delta, len(rows.nodes), eager=True).alias("delta"))
-                values = pl.DataFrame(rows.values, list(self.columns), orient="row")
-                yield pl.DataFrame(keys).hstack(values)
+        for view in self.each_delta():
+            for rows in view.blocks():
+                yield self._with_delta(view, view.frame(rows), len(self.columns))
 
-    def _array(self, name: str) -> Any:
-        return self.store[f"snapshot_{name}" if self.by_snapshot else name]
+    def _with_delta(self, view: Self, frame: pl.DataFrame, later_columns: int) -> pl.DataFrame:
+        """Name the delta of one view's frame, if this view has several."""
+        delta = pl.repeat(view.deltas[0], len(frame), eager=True).alias("delta")
+        several = len(self.deltas) > 1
+        return frame.insert_column(frame.width - later_columns, delta) if several else frame
 
     def _values(self, counts: np.ndarray, rows: slice) -> np.ndarray:
         """What the table shows of some stored rows."""
-        if self.positionless:
+        if self.selection.positionless:
             return np.add.reduceat(counts, self.motif_set.motif_starts, axis=1)
         return counts
 
-    def _changed(self, **changes: Any) -> Self:
-        view = copy.copy(self)
-        vars(view).update(changes)
-        return view
+    def _node_numbers(self) -> np.ndarray:
+        each = [NodeTable._node_numbers(view) for view in self.each_delta()]
+        return np.unique(np.concatenate(each))
 
-    def _ticks(self, delta: Length) -> Any:
-        duration = Duration.parse(delta, "--delta")
+    def _outer_axes(self) -> dict[str, np.ndarray]:
+        deltas = {"delta": np.array(self.deltas)} if len(self.deltas) > 1 else {}
+        return deltas | super()._outer_axes()
+
+    def _dense(self, nodes: np.ndarray) -> np.ndarray:
+        each = [NodeTable._dense(view, nodes) for view in self.each_delta()]
+        return np.stack(each) if len(each) > 1 else each[0]
+
+    def _ticks(self, delta: Length) -> Fraction:
+        duration = Duration.parse(delta, "`delta`")
         duration.check(self.clock.dates, self.clock.unit, 0)
         return self.clock.ticks(duration)
 
 
-def check_min_count(min_count: int) -> int:
-    if min_count < 0:
-        raise TmppError(f"--min-count must not be negative, and is {min_count}")
-    return min_count
+class ProfileTable(CountTable):
+    """Each row's counts over their sum."""
+
+    @property
+    def min_count(self) -> int:
+        return max(1, super().min_count)
+
+    @property
+    def min_evidence(self) -> float:
+        chosen = self.selection.min_evidence
+        return ENOUGH_EVIDENCE if chosen is None else chosen
+
+    def read(self, rows: slice) -> Rows:
+        found = super().read(rows)
+        return found._replace(values=found.values / found.instances[:, None])
+
+    def for_findings(self) -> Self:
+        """Leave out the profiles that are mostly chance, unless a `min_count` was chosen."""
+        chosen = self.selection.min_count is not None
+        return self if chosen else self.showing(self.selection.changed(USUAL_MIN_COUNT))
+
+    def counts(self, selection: Selection) -> CountTable:
+        """The counts of the rows that would have a profile under `selection`."""
+        view = self.showing(selection)
+        return CountTable(self.store, selection.changed(view.min_count, None, view.min_evidence))
 
 
-def check_seed(seed: Any) -> int:
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise TmppError(f"--seed must be a whole number from 0 up, and is {seed!r}")
-    return int(seed)
+def as_counts(source: object) -> CountTable | None:
+    """Take a view of counts as it is, and open the path of a store of counts."""
+    if isinstance(source, CountTable):
+        return source
+    store = find_store(source)
+    return CountTable(store) if store and store.attrs["tmpp_kind"] == "counts" else None

@@ -1,41 +1,52 @@
-"""Read a store of features or of roles as a table, a block of rows at a time."""
+"""Read a store of features or of roles as a table."""
 
-from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from tmpp_scale.errors import TmppError
-from tmpp_scale.io.times.clock import Clock
-from tmpp_scale.roles.settings import whole
+from tmpp_scale.io.stores import Store
+from tmpp_scale.options import whole
 from tmpp_scale.tables.node_table import NodeTable
-from tmpp_scale.tables.rows import RowArrays, Rows
+from tmpp_scale.tables.rows import Rows, scramble
 
-_CELLS_PER_FRAME = 1 << 20
+_CELLS_PER_BLOCK = 1 << 20
 TRAINING_SHARE = 0.75
 
 
-class RowTable(NodeTable):
-    """A table of `node`, `snapshot` and values, with a row for each active node and snapshot."""
+class FeatureTable(NodeTable):
+    """A row for each active node and snapshot. Reading keeps one node in `node_step`."""
 
-    _values: str
-    _columns: str
+    values_name, columns_name = "X", "feature"
+
+    def __init__(self, store: Store, node_step: int = 1) -> None:
+        super().__init__(store)
+        self.node_step = node_step
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
-        """The names of the value columns."""
-        return tuple(self.store[self._columns][:].tolist())
+        return tuple(self.store[self.columns_name][:].tolist())
 
     @property
-    def node_count(self) -> int:
-        return self.store["node"].shape[0]
+    def definition(self) -> dict[str, Any]:
+        """How the features were made: the settings, and for ReFeX the recipe."""
+        return self.store.attrs["features"]
+
+    @property
+    def block_rows(self) -> int:
+        return _CELLS_PER_BLOCK >> (len(self.columns) - 1).bit_length()
 
     @cached_property
     def snapshot_rows(self) -> np.ndarray:
         """The number of active nodes in each snapshot."""
         return self.store["snapshot_rows"][:]
+
+    @cached_property
+    def padded(self) -> bool:
+        """Whether inactive nodes have rows of features too, of zeros. Reading leaves them out."""
+        return self.values_name == "X" and self.stored_rows > int(self.snapshot_rows.sum())
 
     @property
     def span(self) -> range:
@@ -49,57 +60,24 @@ class RowTable(NodeTable):
         begun = self.store.attrs["last_snapshot_covered"] < 0.5
         return span[:-1] if len(span) > 2 and begun and rows[-1] < 0.75 * rows[-2] else span
 
-    @property
-    def arrays(self) -> RowArrays:
-        return RowArrays(*(self.store[name] for name in ("row_node", "row_snapshot", self._values)))
+    def read(self, rows: slice) -> Rows:
+        found = Rows(*self._index(rows), self.store[self.values_name][rows])
+        if self.node_step > 1:
+            found = found.take(scramble(found.nodes) % np.uint64(self.node_step) == 0)
+        return found.nonzero() if self.padded else found
+
+    def thinned(self, most_rows: int) -> Self:
+        """Keep a random share of the nodes, with about this many rows at most."""
+        return type(self)(self.store, max(self.node_step, -(-self.stored_rows // most_rows)))
 
     def snapshots(self) -> pl.DataFrame:
         """Each snapshot's number, its start if it was cut from edges, and its active nodes."""
-        table = {"snapshot": np.arange(len(self.snapshot_rows)), "active": self.snapshot_rows}
-        if "snapshot_start" not in self.store:
-            return pl.DataFrame(table)
-        starts = Clock(**self.store.attrs["clock"]).times(self.store["snapshot_start"][:])
-        return pl.DataFrame(table).insert_column(1, starts.alias("start"))
+        numbers = pl.DataFrame({"snapshot": np.arange(len(self.snapshot_rows))})
+        keys = super().snapshots() if "snapshot_start" in self.store else numbers
+        return keys.with_columns(active=self.snapshot_rows)
 
-    def frames(self) -> Iterator[pl.DataFrame]:
-        """Yield the table in pieces, however large it is."""
-        arrays = self.arrays
-        size = _CELLS_PER_FRAME >> (arrays.width - 1).bit_length()
-        for start in range(0, len(arrays), size):
-            yield self.frame(arrays.read(slice(start, start + size)))
-
-    def frame(self, rows: Rows) -> pl.DataFrame:
-        """Give sorted rows the user's ids and this table's columns."""
-        keys = pl.DataFrame([self.node_ids(rows.nodes), pl.Series("snapshot", rows.snapshots)])
-        return keys.hstack(pl.DataFrame(rows.values, list(self.columns), orient="row"))
-
-    def to_numpy(self) -> np.ndarray:
-        """A dense array [snapshot, node, column]. Nodes are in the order of `nodes()`."""
-        rows = self.arrays.read(slice(None))
-        dense = np.zeros((len(self.snapshot_rows), self.node_count, len(self.columns)), np.float32)
-        dense[rows.snapshots, rows.nodes] = rows.values
-        return dense
-
-    def nodes(self) -> pl.Series:
-        """The ids of all nodes, sorted."""
-        return self.store.labels("node")
-
-
-class Features(RowTable):
-    """Features of each node in each snapshot in which it is active."""
-
-    _values, _columns = "X", "feature"
-
-    @property
-    def definition(self) -> dict[str, Any]:
-        """How the features were made: the settings, and for ReFeX the recipe."""
-        return self.store.attrs["features"]
-
-    @property
-    def arrays(self) -> RowArrays:
-        arrays = super().arrays
-        padded = len(arrays) > int(self.snapshot_rows.sum())
-        return RowArrays(arrays.nodes, arrays.snapshots, arrays.values, bool(padded))
+    def _node_numbers(self) -> np.ndarray:
+        return np.arange(self.node_count)
 
     def split(self, train: int | None = None) -> tuple[range, range]:
         """The snapshots for training, and those from `train` on, which are held out."""
@@ -108,11 +86,36 @@ class Features(RowTable):
         if len(used) < 3:
             raise TmppError(
                 "holding snapshots out needs at least 3 whole ones with active nodes, and there"
-                f" are {len(used)}; use a shorter --every"
+                f" are {len(used)}; use a shorter `every`"
             )
         stop = training_stop(sizes[: span.stop]) if train is None else train
-        stop = whole("--train", stop, int(used[1]) + 1, int(used[-1]))
+        stop = whole("`train`", stop, int(used[1]) + 1, int(used[-1]))
         return range(span.start, stop), range(stop, int(used[-1]) + 1)
+
+
+class RoleTable(FeatureTable):
+    """The weights U, in the rows of the features that they were fitted to."""
+
+    values_name, columns_name = "U", "role"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """How the roles were fitted."""
+        return self.store.attrs["settings"]
+
+    @cached_property
+    def features(self) -> FeatureTable:
+        return FeatureTable(self.store)
+
+    @property
+    def V(self) -> np.ndarray:
+        """[role, feature]: what each role looks like. For DyNMF, in the last snapshot."""
+        return np.array(self.store["V"][:])
+
+    @property
+    def M(self) -> np.ndarray:
+        """[role, next role]: U_{t+1} ≈ U_t M. For DyNMF, the mean over the snapshots."""
+        return np.array(self.store["M"][:])
 
 
 def training_stop(sizes: np.ndarray) -> int:
@@ -121,7 +124,7 @@ def training_stop(sizes: np.ndarray) -> int:
     return int(used[max(1, int(TRAINING_SHARE * len(used))) - 1]) + 1
 
 
-def summarise_rows(snapshot_rows: np.ndarray, nodes: int, covered: float) -> dict[str, Any]:
+def summarise_rows(snapshot_rows: np.ndarray, nodes: int, covered: float) -> dict[str, str]:
     rows, count = int(snapshot_rows.sum()), len(snapshot_rows)
     empty = count - np.count_nonzero(snapshot_rows)
     notes = [f"{count:,}", *[f"{empty:,} of them empty"] * bool(empty)]

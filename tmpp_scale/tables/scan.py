@@ -1,128 +1,137 @@
-"""Go through a table of any size: in parallel, within a budget, and always in the same spans."""
+"""Go through a table of any size: in parallel, within a budget, and always in the same chunks.
 
-from collections.abc import Callable, Iterator, Sequence
+Chunks follow from the data alone, and not from the budget or the workers, so that sums over them
+come out the same to the last bit wherever they are made.
+"""
+
+from base64 import b64decode, b64encode
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from threadpoolctl import ThreadpoolController
 
-from tmpp_scale.edges.lookup import node_ids
-from tmpp_scale.errors import TmppError
-from tmpp_scale.options import RunOptions, split_options
+from tmpp_scale.options import PathName, Resources, RunOptions
 from tmpp_scale.runtime.budget import Budget
 from tmpp_scale.runtime.job import Job, start_job
-from tmpp_scale.tables.counts import BLOCK_ROWS, CountTable, Rows
+from tmpp_scale.runtime.workspace import WORK_SUFFIX
+from tmpp_scale.tables.features import FeatureTable
+from tmpp_scale.tables.node_table import NodeTable
 
-MOST_SPANS = 32
+_MOST_BLOCK_CHUNKS = 32
+_FEWEST_ROWS, _MOST_CELLS, _NODE_CHUNKS = 1 << 17, 1 << 22, 16
+_CELLS_PER_ROW = 8
+"""What a row takes beside its values, in the same unit of 4 bytes."""
 _BLAS = ThreadpoolController().select(user_api="blas")
 
 
-class TooFewRows(TmppError):
-    """A lower `min_count` might give enough."""
+class Chunk(NamedTuple):
+    """One task's share of the stored rows."""
+
+    number: int
+    rows: slice
+    nodes: range = range(0)
+    """The nodes whose rows these are, if the table was cut between nodes."""
 
 
 @dataclass(frozen=True)
-class Reader:
-    """Runs tasks over a table. No result depends on the number of workers or on the budget."""
-
-    table: CountTable
+class Scan[Table: NodeTable]:
     job: Job
+    table: Table
+    chunks: list[Chunk]
 
-    def map[Result](self, label: str, task: Callable[[Iterator[Rows]], Result]) -> list[Result]:
-        """Call `task` on the blocks of each span of rows, and return the results in order."""
-        starts = range(0, max(self.table.stored_rows, 1), BLOCK_ROWS)
-        size = -(-len(starts) // MOST_SPANS)
-        spans = [starts[first : first + size] for first in range(0, len(starts), size)]
-        return self.job.map(label, partial(_on_span, self.table, task), spans)
+    def map[Result](self, label: str, task: Callable[[Chunk], Result]) -> list[Result]:
+        return self.job.stage(label, task, self.chunks)
 
-    def sample(self, size: int, all_up_to: int = 0) -> tuple[int, Rows]:
-        """Count the rows, and draw `size` of them, or all if there are at most `all_up_to`."""
-        total, drawn = self._draw(1.2 * max(size, all_up_to) / max(self.table.stored_rows, 1))
-        if not total:
-            raise no_rows(self.table)
-        wanted = total if total <= all_up_to else min(size, total)
-        if len(drawn.nodes) < wanted:
-            _, drawn = self._draw(1.2 * wanted / total)
-        return total, take(drawn, np.sort(np.argsort(_lots(drawn))[:wanted]))
+    def arrays_of(self, label: str, task: Callable[[Chunk], np.ndarray]) -> list[np.ndarray]:
+        """Run a stage whose tasks each return a small array of floats, which comes back flat."""
+        packed = self.job.stage(label, partial(_packed, task), self.chunks)
+        return [np.frombuffer(b64decode(text)) for text in packed]
 
-    def _draw(self, rate: float) -> tuple[int, Rows]:
-        counts, drawn = zip(*self.map("Reading profiles", partial(_draw, rate)), strict=True)
-        return sum(counts), join(drawn)
+    def add_up(self, label: str, task: Callable[[Chunk], np.ndarray]) -> np.ndarray:
+        """Add the tasks' arrays, always in the same order."""
+        return sum(self.arrays_of(label, task), np.zeros(1))
 
 
 @contextmanager
-def reading(table: CountTable, options: RunOptions) -> Iterator[Reader]:
-    table.axis  # noqa: B018 - refuses several deltas before any work
-    read_options, run_options = split_options(options)
-    if read_options:
-        raise TypeError(f"unexpected keyword argument {min(read_options)!r}")
-    # The tasks are the threads; BLAS must not start more.
-    with start_job(None, run_options) as job, _BLAS.limit(limits=1):
-        if table.path is not None:
-            job.scheduler.check_shared(table.path)
-        yield Reader(table, job)
+def scanning[Table: NodeTable](
+    table: Table,
+    options: Resources,
+    rank: int | None = None,
+    filled: bool = False,
+    *,
+    output: PathName | None = None,
+    settings: object = None,
+    beside: Path | None = None,
+) -> Iterator[Scan[Table]]:
+    """Start a job on a table, which may make the store `output` or a file `beside` its scratch.
+
+    With a `rank`, the job works out so many weights for each row, and a task holds a chunk of
+    whole nodes. It is `filled` if inactive nodes get rows too. Without a rank,
+    a task goes through its chunk a block at a time.
+    """
+    path, running, scratch_bytes = table.path, RunOptions(**options), 0
+    if rank is None:
+        chunks = _cut_between_blocks(table)
+    else:
+        assert isinstance(table, FeatureTable)
+        rows_per_node = len(table.span) if filled else None
+        rows = table.node_count * rows_per_node if rows_per_node else table.stored_rows
+        chunks = _cut_between_nodes(table, rows, len(table.columns) + rank, rows_per_node)
+        scratch_bytes = rows * 4 * (2 * len(table.columns) + 4 * rank + 8)
+    if output is None and not options.get("scratch"):
+        running["scratch"] = _scratch_folder(path, beside, options)
+    recipe = None if path is None else ["scan", table.store.version, settings]
+    started = start_job(output, running, recipe=recipe, scratch_bytes=scratch_bytes)
+    # Tasks already fill the cores, and a threaded product may round differently.
+    with started as job, _BLAS.limit(limits=1):
+        if path is not None:
+            job.executor.check_shared(path)
+        yield Scan(job, table, chunks)
 
 
 def reserve(budget: Budget, size: float, reason: str) -> None:
-    """Refuse work between passes that needs more than the shares of all threads."""
+    """Refuse work between scans that needs more than the shares of all threads."""
     if size / budget.threads > budget.task:
         raise budget.too_small(size / budget.threads, reason)
 
 
-def no_rows(table: CountTable) -> TmppError:
-    """Say why a table is empty."""
-    if table.estimated:
-        return TooFewRows(
-            "no node has enough instances and evidence in this sample; count with a larger"
-            " --sample, or lower --min-count or --min-evidence"
-        )
-    if not table.store.attrs["input"]["edges"] or (
-        "totals" in table.store and not table.store["totals"][table.axis].any()
-    ):
-        return TmppError(
-            f"there are no motif instances at delta {table.deltas[0]}, so no node has a profile"
-        )
-    if table.min_count > 1:
-        return TooFewRows(f"no node is in {table.min_count:,} instances or more; lower --min-count")
-    return TmppError("no node that was counted is in an instance, so none has a profile")
+def _cut_between_blocks(table: NodeTable) -> list[Chunk]:
+    rows = max(table.stored_rows, 1)
+    size = table.block_rows * -(-rows // (table.block_rows * _MOST_BLOCK_CHUNKS))
+    return [Chunk(start // size, slice(start, start + size)) for start in range(0, rows, size)]
 
 
-def take(rows: Rows, chosen: np.ndarray) -> Rows:
-    return Rows._make(None if field is None else field[chosen] for field in rows)
+def _cut_between_nodes(
+    table: NodeTable, rows: int, width: int, rows_per_node: int | None
+) -> list[Chunk]:
+    size = min(_MOST_CELLS // (width + _CELLS_PER_ROW), max(_FEWEST_ROWS, rows // _NODE_CHUNKS + 1))
+    size = -(-rows // -(-rows // size))
+    if rows_per_node:
+        cuts = np.arange(0, table.node_count, max(1, size // rows_per_node))
+    else:
+        cuts = np.unique([0, *table.store["row_node"][size::size]])
+    node_bounds = pairwise([*cuts.tolist(), table.node_count])
+    row_bounds = pairwise([*table.first_rows(cuts).tolist(), table.stored_rows])
+    return [
+        Chunk(number, slice(*own), range(*nodes))
+        for number, (own, nodes) in enumerate(zip(row_bounds, node_bounds, strict=True))
+    ]
 
 
-def join(parts: Sequence[Rows]) -> Rows:
-    fields: Any = zip(*parts, strict=True)
-    return Rows._make(None if field[0] is None else np.concatenate(field) for field in fields)
+def _scratch_folder(store: Path | None, file: Path | None, options: Resources) -> Path | None:
+    """A cluster's workers must see the store, so they can see what lies beside it."""
+    if store is None or (options.get("client") is None and options.get("scheduler") is None):
+        return file and file.parent
+    # A temporary store takes its work folder with it.
+    return next((own for own in store.parents if own.suffix == WORK_SUFFIX), store).parent
 
 
-def keys(table: CountTable, nodes: np.ndarray, snapshots: np.ndarray | None) -> pl.DataFrame:
-    """The columns that name some rows, which may be in any order."""
-    frame = node_ids(table.store["node"], nodes).to_frame()
-    return frame if snapshots is None else frame.with_columns(snapshot=snapshots.astype(np.int64))
-
-
-def _on_span[Result](
-    table: CountTable, task: Callable[[Iterator[Rows]], Result], starts: range
-) -> Result:
-    return task(table.block(start, start + starts.step) for start in starts)
-
-
-def _draw(rate: float, blocks: Iterator[Rows]) -> tuple[int, Rows]:
-    found = [(len(rows.nodes), take(rows, _lots(rows) < rate)) for rows in blocks]
-    return sum(count for count, _ in found), join([drawn for _, drawn in found])
-
-
-def _lots(rows: Rows) -> np.ndarray:
-    """A fixed number from 0 to 1 for each row, by the mixer of SplitMix64."""
-    bits = rows.nodes.astype(np.uint64) + 1
-    if rows.snapshots is not None:
-        bits += rows.snapshots.astype(np.uint64) << 32
-    for factor in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        bits *= np.uint64(factor)
-        bits ^= bits >> 31
-    return (bits >> 11) / 2**53
+def _packed(task: Callable[[Chunk], np.ndarray], chunk: Chunk) -> str:
+    # A stage's results pass through JSON, which is slow at floats.
+    return b64encode(task(chunk).astype(float, copy=False).tobytes()).decode()

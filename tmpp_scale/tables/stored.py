@@ -12,6 +12,8 @@ _WATCHED = "Only the nodes of a watch list were counted, and are compared."
 
 
 class StoredResult:
+    """A view of a store. Nothing is read until it is asked for."""
+
     def __init__(self, store: Store) -> None:
         self.store = store
 
@@ -23,7 +25,7 @@ class StoredResult:
     @property
     def info(self) -> dict[str, Any]:
         """The settings, the input and the format version, as `tmpp info --json` shows them."""
-        return {key: value for key, value in self.store.attrs.items() if key != "files"}
+        return dict(self.store.attrs)
 
     @property
     def estimated(self) -> bool:

@@ -21,7 +21,7 @@ def summary_rows(attrs: Mapping[str, Any], folders: bool = True) -> Iterator[tup
         yield from _input_rows(read, folders)
         strict = attrs.get("settings", {}).get("ties") == "strict"
         if strict and 10 * read.get("tied_edges", 0) > read.get("edges", 0):
-            yield "", "edges at one time never share an instance; --ties order takes them by row"
+            yield "", "edges at one time never share an instance; `ties='order'` takes them by row"
     for name, value in attrs.get("settings", {}).items():
         if value is not None and value is not False:
             text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -43,7 +43,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(first, _VECTOR.as_pointer())
 
 
-def _is_tiled(array: Any) -> bool:
+def _is_packed(array: Any) -> bool:
     return (array.dtype, array.ndim, array.layout) == (types.float32, 3, "C")
 
 
@@ -54,7 +54,7 @@ def load(typing: Any, array: Any, slot: Any, column: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=4, typ=_VECTOR)
 
-    return (_LANES(array, types.intp, types.intp), build) if _is_tiled(array) else None
+    return (_LANES(array, types.intp, types.intp), build) if _is_packed(array) else None
 
 
 @_intrinsic
@@ -64,7 +64,7 @@ def store(typing: Any, array: Any, slot: Any, column: Any, lanes: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[3], _address(context, builder, signature, arguments), align=4)
 
-    return (types.void(array, types.intp, types.intp, _LANES), build) if _is_tiled(array) else None
+    return (types.void(array, types.intp, types.intp, _LANES), build) if _is_packed(array) else None
 
 
 @_intrinsic

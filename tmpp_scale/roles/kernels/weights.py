@@ -1,7 +1,7 @@
-"""Find the role weights U of tiled rows, given V and M, and add up products of them.
+"""Find the role weights U of packed rows, given V and M, and add up products of them.
 
-Tiled arrays are [slot, column, lane]. A lane of a tile holds one run: a node's rows in
-consecutive snapshots, one per slot. Tile i has the slots from `bounds[i]` to `bounds[i + 1]`.
+Packed arrays are [slot, column, lane]. A SIMD lane of a group holds one run: a node's rows in
+consecutive snapshots, one per slot. Group i has the slots from `bounds[i]` to `bounds[i + 1]`.
 """
 
 import numpy as np
@@ -16,23 +16,23 @@ _SLOTS_PER_SUM = 8
 
 
 @kernel
-def deal(values: np.ndarray, places: np.ndarray, tiled: np.ndarray) -> None:
+def deal(values: np.ndarray, places: np.ndarray, packed: np.ndarray) -> None:
     """Copy each row to its place, which is `slot * LANES + lane`."""
     for row in range(len(places)):
         place = np.uint64(places[row])
         slot, lane = place // np.uint64(LANES), place % np.uint64(LANES)
         for column in range(values.shape[1]):
-            tiled[slot, column, lane] = values[row, column]
+            packed[slot, column, lane] = values[row, column]
 
 
 @kernel
-def gather(tiled: np.ndarray, places: np.ndarray, values: np.ndarray) -> None:
+def gather(packed: np.ndarray, places: np.ndarray, values: np.ndarray) -> None:
     """Undo `deal`."""
     for row in range(len(places)):
         place = np.uint64(places[row])
         slot, lane = place // np.uint64(LANES), place % np.uint64(LANES)
         for column in range(values.shape[1]):
-            values[row, column] = tiled[slot, column, lane]
+            values[row, column] = packed[slot, column, lane]
 
 
 @kernel
@@ -100,12 +100,12 @@ def solve_linked(
     sweeps: int,
     weights: np.ndarray,
 ) -> None:
-    """Improve `weights` under the penalty, sweeping each tile forward and back until it rests.
+    """Improve `weights` under the penalty, sweeping each group forward and back until it rests.
 
     `pull` is βM and `onward` is βMMᵀ.
     """
-    for tile in range(len(bounds) - 1):
-        first, stop = bounds[tile], bounds[tile + 1]
+    for group in range(len(bounds) - 1):
+        first, stop = bounds[group], bounds[group + 1]
         size = spread(0)
         for slot in range(first, stop):
             for role in range(len(gram)):

@@ -1,0 +1,122 @@
+"""The Python interface: its signatures, its docstrings and their examples, and its results."""
+
+import doctest
+import inspect
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+import xarray
+from support import random_edges, run
+
+import tmpp_scale as ts
+from tmpp_scale.cli import tmpp
+from tmpp_scale.options import ReadOptions, Resources
+
+PUBLIC = [
+    thing
+    for module in (ts, ts.plots)
+    for name in module.__all__
+    if callable(thing := getattr(module, name))
+]
+METHODS = [
+    method
+    for kind in PUBLIC
+    if inspect.isclass(kind)
+    for name, method in vars(kind).items()
+    if inspect.isfunction(method) and not name.startswith("_") and method.__doc__
+]
+EDGES = random_edges(0, 300, 9, 90)
+
+
+def each(things):
+    return pytest.mark.parametrize("thing", things, ids=lambda thing: thing.__qualname__)
+
+
+def parameters(thing):
+    found = inspect.signature(thing).parameters
+    return {name: parameter for name, parameter in found.items() if name != "self"}
+
+
+@each(PUBLIC)
+def test_the_example_runs(thing, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    test = doctest.DocTestParser().get_doctest(thing.__doc__, {}, thing.__name__, None, 0)
+    failed, tried = doctest.DocTestRunner().run(test)
+    assert tried and not failed
+
+
+@each([thing for thing in PUBLIC + METHODS if thing is not ts.TmppError])
+def test_every_parameter_is_named_typed_and_described(thing):
+    described = re.findall(r"(?m)^(\w+) : ", thing.__doc__.partition("Parameters\n---")[2])
+    found = parameters(thing)
+    assert described[: len(found)] == list(found)
+    for parameter in found.values():
+        assert parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+        assert parameter.annotation is not parameter.empty
+        assert not re.search(r"\bAny\b", str(parameter.annotation))
+
+
+@each([thing for thing in PUBLIC + METHODS if inspect.isfunction(thing)])
+def test_shared_options_come_whole(thing):
+    names = parameters(thing).keys()
+    for group, sign in ((ReadOptions, "time_format"), (Resources, "memory")):
+        assert sign not in names or not group.__annotations__.keys() - names
+
+
+def test_help_groups_the_commands_by_job():
+    groups = run("--help").stdout.split("\n\n")[3:]
+    listed = [re.findall(r"(?m)^  (\w+)", group) for group in groups]
+    assert sorted(name for names in listed for name in names) == sorted(tmpp.commands)
+    assert len(listed) > 3 and not any({"count", "roles"} <= set(names) for names in listed)
+
+
+@pytest.fixture(scope="module")
+def results():
+    counts = ts.count([(f"<{u}>", f"<{v}>", time) for u, v, time in EDGES], [2, 6], every=30)
+    features = ts.features(EDGES, 30)
+    return {
+        "counts": counts.select(min_count=40),
+        "overall": counts.at(6).overall().select(positionless=True),
+        "profiles": counts.at(2).profiles(min_count=15),
+        "errors": counts.errors(),
+        "clusters": counts.at(2).profiles(min_count=15).cluster(2),
+        "significance": ts.significance(EDGES, [1, 2], replicates=2).select("p", min_count=30),
+        "features": features,
+        "roles": ts.regrole(features, 2),
+    }
+
+
+def test_arrays_hold_the_tables_values(results):
+    for result in results.values():
+        table, array = result.to_polars(), result.to_xarray()
+        np.testing.assert_array_equal(result.to_numpy(), array)
+        assert array["node"].values.tolist() == result.nodes().to_list()
+        assert result.to_pandas().shape == table.shape
+        found = array.sel({name: xarray.Variable("row", table[name]) for name in array.dims[:-1]})
+        np.testing.assert_array_equal(found, table.select(result.columns))
+    assert (
+        results["counts"].to_numpy().sum()
+        == results["counts"].to_polars()[ts.COLUMNS].sum_horizontal().sum()
+    )
+    assert results["clusters"].to_numpy().min() == -1
+    assert np.isnan(results["significance"].to_numpy()).any()
+
+
+def test_a_notebook_gets_a_short_view_in_which_ids_are_text(results):
+    for result in results.values():
+        page = result._repr_html_()
+        assert "<table" in page and len(page) < 8000 and "<0>" not in page
+    assert "&lt;0&gt;" in results["overall"]._repr_html_()
+
+
+@pytest.mark.parametrize("job", ["cluster", "unusual", "similar 1", "top M11_1"])
+def test_python_and_the_command_have_the_same_defaults(tmp_path, job):
+    edges = [*EDGES, (20, 21, 0), (22, 21, 1), (20, 21, 2)]
+    counts, (name, *arguments) = ts.count(edges, 6, output=tmp_path / "counts"), job.split()
+    run(name, counts.path, *arguments, "-o", tmp_path / "table.parquet")
+    found = getattr(counts.profiles(), name)(*arguments)
+    table = found.to_polars() if name == "cluster" else found
+    assert table.equals(pl.read_parquet(tmp_path / "table.parquet"))
+    assert (20 in table["node"]) == (name == "top")

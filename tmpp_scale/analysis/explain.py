@@ -1,0 +1,63 @@
+"""The events behind a count: the triples of edges in which a node holds a position."""
+
+import numpy as np
+import polars as pl
+
+from tmpp_scale.analysis.search import Search
+from tmpp_scale.counting.engine import Settings
+from tmpp_scale.edges.edge_list import Edges
+from tmpp_scale.edges.lookup import find_node, node_ids
+from tmpp_scale.edges.snapshots import Snapshots
+from tmpp_scale.motifs.grid import COLUMNS, MotifSet
+from tmpp_scale.motifs.wording import find_columns
+from tmpp_scale.options import NodeId, whole
+from tmpp_scale.runtime.job import Job
+
+
+def list_instances(
+    job: Job,
+    edges: Edges,
+    settings: Settings,
+    node: NodeId,
+    position: str,
+    limit: int | None,
+    snapshot: int | None = None,
+    events: bool = False,
+) -> pl.DataFrame:
+    """Return a row for each instance, or for each of their `events`."""
+    columns = _directed_columns(position, settings.motif_set)
+    search = Search(job, edges, find_node(edges.labels, node), settings)
+    found = search.instances(list(columns), _last_places(edges, settings, snapshot), limit)
+    return _table(edges, list(columns.values()), found, events)
+
+
+def _directed_columns(position: str, motif_set: MotifSet) -> dict[str, str]:
+    """Map each directed column that adds to `position` to the column that it is counted in."""
+    wanted = find_columns(position, motif_set)
+    folding = zip(COLUMNS, motif_set.folding, strict=True)
+    return {column: motif_set.columns[to] for column, to in folding if to in wanted}
+
+
+def _last_places(edges: Edges, settings: Settings, snapshot: int | None) -> range:
+    """Where an instance's last edge may lie."""
+    if snapshot is None or settings.every is None:
+        return range(len(edges))
+    snapshots = Snapshots.over(edges, settings.every)
+    snapshot = whole("`snapshot`", snapshot, 0, snapshots.count - 1)
+    bounds = [*edges.search(snapshots.starts()[snapshot : snapshot + 2]), len(edges)]
+    return range(bounds[0], bounds[1])
+
+
+def _table(edges: Edges, names: list[str], found: list[np.ndarray], events: bool) -> pl.DataFrame:
+    columns, places, ends, time = found
+    sources, targets = (node_ids(edges.labels, ends[..., end].reshape(-1)) for end in (0, 1))
+    times = edges.clock.times(time.reshape(-1))
+    listed = pl.DataFrame({"source": sources, "target": targets, "time": times})
+    if events:
+        _, firsts, instances = np.unique(places, return_index=True, return_counts=True)
+        return listed[firsts].with_columns(instances=instances)
+    order = np.lexsort(places.T[::-1])
+    table = pl.Series("position", names).gather(columns[order]).to_frame()
+    for slot in range(3):
+        table = table.hstack(listed[3 * order + slot].select(pl.all().name.suffix(f"_{slot + 1}")))
+    return table

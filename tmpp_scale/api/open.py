@@ -1,0 +1,55 @@
+"""Open any store as the kind of result that it holds."""
+
+from typing import Literal, overload
+
+from tmpp_scale.errors import TmppError
+from tmpp_scale.io.stores import open_store
+from tmpp_scale.options import PathName
+from tmpp_scale.results.counts import Counts
+from tmpp_scale.results.features import Features
+from tmpp_scale.results.prepared import PreparedEdges
+from tmpp_scale.results.roles import Roles
+from tmpp_scale.results.significance import Significance
+
+type Result = Counts | PreparedEdges | Features | Roles | Significance
+
+_CLASS_OF_KIND: dict[str, type[Result]] = {
+    "counts": Counts,
+    "edges": PreparedEdges,
+    "features": Features,
+    "roles": Roles,
+    "significance": Significance,
+}
+
+
+@overload
+def open(path: PathName, kind: Literal["counts"]) -> Counts: ...
+@overload
+def open(path: PathName, kind: Literal["roles"]) -> Roles: ...
+@overload
+def open(path: PathName, kind: str | None = None) -> Result: ...
+def open(path: PathName, kind: str | None = None) -> Result:
+    """Open a complete store.
+
+    Parameters
+    ----------
+    path : path
+        The store's folder.
+    kind : str, optional
+        What it must hold, as "counts" or "roles". A store of another kind is refused.
+
+    Returns
+    -------
+    Counts, PreparedEdges, Features, Roles or Significance
+
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> _ = ts.count([("a", "b", 1), ("b", "c", 2), ("c", "a", 3)], 10, output="counts.zarr")
+    >>> ts.open("counts.zarr").deltas
+    ('10',)
+    """
+    store = open_store(path, kind)
+    if store.attrs["tmpp_kind"] not in _CLASS_OF_KIND:
+        raise TmppError(f"{path} holds {store.attrs['tmpp_kind']}; upgrade tmpp-scale to open it")
+    return _CLASS_OF_KIND[store.attrs["tmpp_kind"]](store)

@@ -1,0 +1,80 @@
+"""Ask whether motifs are more or less common than chance would make them."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from tmpp_scale.counting.engine import Settings
+from tmpp_scale.counting.shuffled.null_models import NULLS
+from tmpp_scale.counting.shuffled.plan import compare_with_null
+from tmpp_scale.docstrings import with_shared_docs
+from tmpp_scale.edges.input import EdgeInput
+from tmpp_scale.errors import TmppError
+from tmpp_scale.io.times.clock import Length
+from tmpp_scale.options import DaskClient, EdgeData, PathName, Ties, one_of, split_options, whole
+from tmpp_scale.results.significance import Significance
+
+MOST_REPLICATES = 100_000
+
+
+@with_shared_docs
+def significance(
+    edges: EdgeData,
+    delta: Length | Sequence[Length],
+    *,
+    null: Literal["times", "targets"] = "times",
+    replicates: int = 99,
+    seed: int = 0,
+    output: PathName | None = None,
+    ties: Ties = "strict",
+    undirected: bool = False,
+    columns: str | Sequence[str | int] | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    skip_rows: int | None = None,
+    bipartite: bool | None = None,
+    split_targets: str | None = None,
+    time_unit: str | None = None,
+    time_format: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    missing: Sequence[str] | None = None,
+    skip_bad_rows: bool = False,
+    largest_scc: bool = False,
+    memory: str | int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    client: DaskClient | None = None,
+    scratch: PathName | None = None,
+    force: bool = False,
+) -> Significance:
+    """Compare the totals, and each node's counts, with those of shuffled edges.
+
+    Parameters
+    ----------
+    null : {"times", "targets"}
+        With "times", the edges swap their times: who meets whom, and how often, is kept. With
+        "targets" they swap their targets: when each node sends is kept, and how much each receives.
+    replicates : int
+        How many shuffles to count. The least p-value is 1 / (replicates + 1).
+    seed : int
+        Decides the shuffles.
+
+    Returns
+    -------
+    Significance
+
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> test = ts.significance(ts.simulate("scenario2"), 3, null="targets", replicates=9)
+    >>> test.totals_table().columns
+    ['motif', 'observed', 'mean', 'sd', 'z', 'p', 'p_more', 'p_less']
+    """
+    read_options, run_options = split_options(locals())
+    settings = Settings.parse(delta, ties, None, undirected)
+    if one_of("`null`", null, NULLS) == "targets" and undirected:
+        raise TmppError("edges without direction have no targets to shuffle; use `null='times'`")
+    test = null, whole("`replicates`", replicates, 2, MOST_REPLICATES), whole("`seed`", seed, 0)
+    source = EdgeInput(edges, read_options, settings.durations)
+    with source.start_job(output, run_options, "significance", settings.to_json(), test) as job:
+        return Significance(compare_with_null(job, source.read(job), settings, *test))

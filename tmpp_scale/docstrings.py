@@ -1,0 +1,88 @@
+"""The docs of the parameters that many public functions share, written once."""
+
+import re
+from collections.abc import Callable
+
+_SHARED = """\
+edges : path, list of paths or table
+    Files, globs, folders, a prepared store, or a Polars, pandas or Arrow table.
+delta : length, or list of lengths
+    The longest time from an instance's first edge to its last, as 3600, "7d" or a timedelta.
+ties : {"strict", "order"}
+    Edges at equal times never share an instance, or they follow the order of their rows.
+undirected : bool
+    Ignore direction, which leaves 13 columns.
+output : path, optional
+    Where to keep the result as a Zarr store. Without it, the result is temporary.
+node : str or int
+    The node's id.
+n : int
+    How many to list.
+metric : {"euclidean", "hellinger"}
+    The paper's distance between profiles, or one that heeds small shares more.
+k : int, optional
+    The number of clusters. Without it, the tree suggests one.
+min_count : int, optional
+    Leave out the rows that are in fewer instances.
+min_evidence : float, optional
+    Leave out the estimated rows that have less evidence. For profiles the default is 10.
+positionless : bool, optional
+    Sum each motif's positions.
+columns : str or sequence, optional
+    The source, the target and the time, by name or by number from 1.
+separator : str, optional
+    What parts the fields of text.
+header : bool, optional
+    Whether the first row has names.
+skip_rows : int, optional
+    Pass over so many lines at the start of each file.
+bipartite : bool, optional
+    Whether sources and targets are two kinds of node, with ids of their own.
+split_targets : str, optional
+    What parts several targets in one field.
+time_unit : str, optional
+    What numeric times count: "s", "ms", "us", "ns" and so on.
+time_format : str, optional
+    A strftime pattern, as "%d/%m/%Y".
+decimal : {".", ","}, optional
+    The decimal mark of numbers in text.
+encoding : str, optional
+    The encoding of text that is not UTF-8.
+missing : sequence of str, optional
+    The ids that mean no value, in place of the usual NULL and others.
+skip_bad_rows : bool
+    Drop and count the rows that cannot be read.
+largest_scc : bool
+    Keep only the largest strongly connected component.
+memory : str or int, optional
+    The peak memory, as "2GB" or in bytes. The default is half of the machine's.
+workers : int, optional
+    The number of threads. The default is one per core.
+scheduler : str, optional
+    The address of a Dask scheduler to run on.
+client : distributed.Client, optional
+    A Dask client to run on.
+scratch : path, optional
+    The folder for temporary files. By default they go beside the output.
+force : bool
+    Replace an existing result.
+"""
+_PARTS = re.compile(r"(?s)(.*?)(?:Parameters\n-+\n(.*?))?((?:Returns|Examples)\n-+\n.*)?")
+
+
+def _entries(section: str) -> dict[str, str]:
+    return {entry.split()[0]: entry for entry in re.findall(r"(?m)^\S.*(?:\n .*)*", section)}
+
+
+_ENTRIES = _entries(_SHARED)
+
+
+def with_shared_docs[Function: Callable[..., object]](function: Function) -> Function:
+    """Complete a numpydoc docstring with the shared parameters that it leaves out."""
+    if function.__doc__ and (parts := _PARTS.fullmatch(function.__doc__)):
+        head, own, tail = parts.groups("")
+        entries, code = _ENTRIES | _entries(own), function.__code__
+        names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        listed = "\n".join(entries[name] for name in names if name in entries)
+        function.__doc__ = f"{head.rstrip()}\n\nParameters\n----------\n{listed}\n\n{tail}"
+    return function
