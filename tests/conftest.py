@@ -42,10 +42,10 @@ def tiny_pieces(monkeypatch):
         "edges.edge_list.INDEX_STEP": 2,
         "io.frames._FEWEST_ROWS": 11,
         "edges.nodes._IDS_PER_TASK": 4,
-        "edges.runs._ID_SAMPLE_STEP": 2,
+        "edges.nodes._SAMPLE_STEP": 2,
         "edges.time_order._FEWEST_EDGES": 9,
         "edges.time_order._EDGES_PER_RUN": 1,
-        "io.text.file._BLOCK_BYTES": 100,
+        "io.text.table._BLOCK_BYTES": 100,
         "io.text.fields._SMALLEST_STRETCH": 30,
     }
     for name, size in sizes.items():

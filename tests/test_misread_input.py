@@ -208,7 +208,7 @@ def test_the_files_of_a_delta_table_are_not_its_rows(tmp_path):
 
 
 def test_a_url_is_refused():
-    with pytest.raises(ts.TmppError, match="is a URL"):
+    with pytest.raises(ts.TmppError, match="not supported"):
         ts.count("s3://127.0.0.1/edges.csv", 10)
 
 

@@ -29,7 +29,6 @@ def small_batches(monkeypatch):
         "row_sort._CELLS_PER_MERGE": 900,
         "from_edges._FEWEST_EDGES": 150,
         "graphs._BLOCK": 32,
-        "own_tables._TEXT_BLOCK": 100,
     }
     for name, size in sizes.items():
         monkeypatch.setattr(f"tmpp_scale.node_features.{name}", size)
@@ -186,7 +185,7 @@ def test_an_array_survives_export_and_reading(tmp_path):
         ("b,1,NaN", "line 3: the feature 'f' is nan, which is not a finite"),
         ("b,1,1e30", "line 3: .* scale it down"),
         ("b,1,", "line 3: 'f' is missing"),
-        ('b,1,"1,5"', "line 3: 'f' is '1,5', which is not a number; --decimal"),
+        ('b,1,"1,5"', "line 3: 'f' is '1,5', which is not a number; `decimal`"),
         ("b,1,1,1", "line 3: 4 fields"),
         ("b,0.5,1", "line 3: the snapshot 0.5"),
         ("b,1700000000,1", "line 3: that makes 1,700,000,001 snapshots"),

@@ -136,7 +136,7 @@ def test_only_the_seed_changes_the_result(client, tmp_path, monkeypatch):
 def test_an_interrupted_test_resumes(tmp_path, monkeypatch):
     edges = write_edges(tmp_path / "edges.txt", random_edges(0))
     usual = ts.significance(edges, 9, replicates=8).to_polars()
-    monkeypatch.setattr("tmpp_scale.edges.input._SHELVED_PER_ROW", 10**12)
+    monkeypatch.setattr("tmpp_scale.edges.input._SCRATCH_PER_ROW", 10**12)
     monkeypatch.setattr("tmpp_scale.counting.shuffled.plan._MOST_PER_ROUND", 2)
     mixed, mix = [], Shuffler._mix
 

@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,10 +9,11 @@ import polars as pl
 from tmpp_scale.edges.edge_list import NODE_CHUNK
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import labels_from_numpy
+from tmpp_scale.runtime.arrays import LazyArray
 lazy from tmpp_scale.io import ids
 
 
-def find_node(labels: Any, node: Any) -> int:
+def find_node(labels: LazyArray, node: object) -> int:
     """Return the number of the id that a user typed."""
     text = str(node).encode(errors="replace").decode()
     # A CSV table of ours puts an apostrophe before an id that looks like a formula.
@@ -28,7 +28,7 @@ def find_node(labels: Any, node: Any) -> int:
 
 
 def search_ids(
-    labels: Any, text: str, key: Callable[[pl.Series], pl.Series]
+    labels: LazyArray, text: str, key: Callable[[pl.Series], pl.Series]
 ) -> tuple[int | None, pl.Series]:
     """Return the number of an id, if ids are sorted by `key` and hold it, and its neighbours."""
 
@@ -46,7 +46,7 @@ def search_ids(
     return start + place if found else None, chunk.slice(max(place - 2, 0), 4)
 
 
-def node_ids(labels: Any, numbers: np.ndarray) -> pl.Series:
+def node_ids(labels: LazyArray, numbers: np.ndarray) -> pl.Series:
     """Return the ids of node numbers that are in any order."""
     distinct, places = np.unique(numbers.astype(np.int64), return_inverse=True)
     chunks = np.split(distinct, np.flatnonzero(np.diff(distinct // NODE_CHUNK)) + 1)

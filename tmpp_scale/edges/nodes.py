@@ -1,8 +1,9 @@
 """Number the nodes by sorted id, however many there are.
 
-Each run's ids are dealt into ranges, each range is sorted alone, and each run collects its numbers.
+Each batch's ids are shuffled into ranges, each range is sorted alone, and the numbers go back.
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
@@ -10,105 +11,137 @@ from itertools import accumulate
 import numpy as np
 import polars as pl
 
-from tmpp_scale.edges.edge_list import NODE_CHUNK, Joined
-from tmpp_scale.edges.runs import Run
+from tmpp_scale.edges.edge_list import NODE_CHUNK
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io import ids
 from tmpp_scale.io.stores import labels_to_numpy
+from tmpp_scale.io.table import Table
+from tmpp_scale.options import ReadOptions
+from tmpp_scale.runtime.arrays import Concatenated
 from tmpp_scale.runtime.job import Job
-from tmpp_scale.runtime.shelf import Shelf
+from tmpp_scale.runtime.scratch import Scratch, ScratchArray
+from tmpp_scale.runtime.shuffle import Records, Segment, gather_partition, send
 
 MOST_NODES = 2**31 - 1
 _MEMORY_PER_INTEGER, _MEMORY_PER_TEXT = 80, 200
-_IDS_PER_TASK = 1 << 19
-
-
-def number_nodes(job: Job, runs: list[Run], kind: pl.DataType | None = None) -> Joined:
-    """Shelve each run's node numbers as `read.NAME.nodes`, and return the ids in order."""
-    if kind is None:
-        kind = pl.Int64() if all(run.integer_ids for run in runs) else pl.String()
-    names = [run.name for run in runs]
-    splitters = _choose_splitters(runs, kind, job.budget.task)
-    job.stage("Sorting ids", partial(_deal, job.shelf, splitters), names)
-    job.shelf.drop("ids.")
-    sizes = job.stage(
-        "Merging ids", partial(_merge, job.shelf, names), range(len(splitters) + 1) if runs else []
-    )
-    if sum(sizes) > MOST_NODES:
-        raise TmppError(f"the edges have {sum(sizes):,} nodes; the limit is {MOST_NODES:,}")
-    firsts = [0, *accumulate(sizes)][:-1]
-    job.stage("Numbering nodes", partial(_collect, job.shelf, firsts), enumerate(names))
-    job.shelf.drop("dealt.")
-    return shelved_labels(job.shelf, "labels", sizes, labels_to_numpy(splitters).dtype)
-
-
-def shelve_labels(shelf: Shelf, name: str, labels: pl.Series) -> None:
-    starts = range(0, len(labels), NODE_CHUNK)
-    shelf.put_parts(name, [ids.pack(labels.slice(start, NODE_CHUNK)) for start in starts])
-
-
-def shelved_labels(shelf: Shelf, prefix: str, sizes: list[int], dtype: np.dtype) -> Joined:
-    """Join what `shelve_labels` left as `PREFIX.0`, `PREFIX.1` and so on."""
-    chunks = [
-        (f"{prefix}.{number}", start // NODE_CHUNK, min(NODE_CHUNK, size - start))
-        for number, size in enumerate(sizes)
-        for start in range(0, size, NODE_CHUNK)
-    ]
-    empty = np.empty(0, dtype)
-    return Joined(_LabelReader(shelf, chunks), [size for *_, size in chunks], empty)
+_IDS_PER_TASK, _SAMPLE_STEP = 1 << 19, 4096
 
 
 @dataclass(frozen=True)
-class _LabelReader:
-    shelf: Shelf
-    chunks: list[tuple[str, int, int]]
+class Labels:
+    """Ids in scratch space, which are sliced like an array."""
 
-    def __call__(self, chunk: int, start: int, stop: int) -> np.ndarray:
-        name, part, _ = self.chunks[chunk]
-        return labels_to_numpy(ids.unpack(self.shelf.get_part(name, part))[start:stop])
+    packed: ScratchArray
+    shape: tuple[int]
+    dtype: np.dtype
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        return labels_to_numpy(ids.unpack(self.packed[:])[rows])
 
 
-def _choose_splitters(runs: list[Run], kind: pl.DataType, memory: int) -> pl.Series:
-    entries = sum(run.ids for run in runs)
+@dataclass(frozen=True)
+class Ids:
+    """The distinct ids of one batch."""
+
+    labels: Labels
+    sample: list[str]
+    words: bool | None
+    """What `ids.words_among_numbers` says of them."""
+
+
+def put_labels(scratch: Scratch, labels: pl.Series, size: int = NODE_CHUNK) -> list[Labels]:
+    chunks = [labels.slice(start, size) for start in range(0, len(labels) or 1, size)]
+    packed, dtype = scratch.put_all(*map(ids.pack, chunks)), labels_to_numpy(labels[:0]).dtype
+    return [Labels(data, (len(chunk),), dtype) for data, chunk in zip(packed, chunks, strict=True)]
+
+
+def put_ids(scratch: Scratch, labels: pl.Series, words: bool | None) -> Ids:
+    integers = ids.as_integers(labels)
+    (whole,) = put_labels(scratch, labels if integers is None else integers, len(labels) + 1)
+    return Ids(whole, labels.gather_every(_SAMPLE_STEP).cast(pl.String).to_list(), words)
+
+
+def missing_words(batches: Sequence[Ids], options: ReadOptions) -> ReadOptions | None:
+    """Whether NA is a name is decided once, by all the ids. If not, read again with the result."""
+    words = {batch.words for batch in batches}
+    if "missing" in options or True not in words or None in words:
+        return None
+    return options | {"missing": [*ids.ALWAYS_MISSING, *ids.MISSING_AMONG_NUMBERS]}
+
+
+def id_type(columns: Iterable[tuple[Table, str]], batches: Sequence[Ids]) -> pl.DataType:
+    """Ids keep the type of their columns. Those of text files are integers if all can be."""
+    kinds = {table.head[name].dtype if table.typed else pl.Null() for table, name in columns}
+    text = any(kind in (pl.String, pl.Categorical, pl.Enum) for kind in kinds)
+    kind = kinds.pop() if len(kinds) == 1 else pl.Null()
+    if kind.is_integer() and kind not in (pl.Int128, pl.UInt128):
+        return kind
+    return pl.String() if text or any(b.labels.dtype != np.int64 for b in batches) else pl.Int64()
+
+
+def number_nodes(
+    job: Job, batches: Sequence[Ids], kind: pl.DataType
+) -> tuple[Concatenated, list[ScratchArray]]:
+    """Return all the ids in order, and for each batch the numbers of its own."""
+    splitters = _choose_splitters(batches, kind, job.budget.task)
+    sent = job.stage("Sorting ids", partial(_send_ids, job.scratch, splitters), batches)
+    job.release(batches)
+    merge = partial(_merge, job.scratch, [segment for segment, _ in sent])
+    merged = job.stage("Merging ids", merge, range(len(splitters) + 1 if batches else 0))
+    *firsts, count = [0, *accumulate(sum(c.shape[0] for c in chunks) for _, chunks in merged)]
+    if count > MOST_NODES:
+        raise TmppError(f"the edges have {count:,} nodes; the limit is {MOST_NODES:,}")
+    ranks = [segment for segment, _ in merged]
+    collect = partial(_collect, job.scratch, ranks, firsts)
+    numbers = job.stage("Numbering nodes", collect, enumerate(order for _, order in sent))
+    job.release(sent, ranks)
+    chunks = [chunk for _, own in merged for chunk in own]
+    return Concatenated(chunks, labels_to_numpy(splitters[:0])), numbers
+
+
+def _choose_splitters(batches: Sequence[Ids], kind: pl.DataType, memory: int) -> pl.Series:
+    entries = sum(batch.labels.shape[0] for batch in batches)
     needed = entries * _MEMORY_PER_INTEGER
     if kind == pl.String:
-        needed = entries * _MEMORY_PER_TEXT + 3 * sum(run.id_bytes for run in runs)
+        needed = entries * _MEMORY_PER_TEXT + 3 * sum(len(batch.labels.packed) for batch in batches)
     ranges = max(needed // memory + 1, min(8, entries // _IDS_PER_TASK))
-    if ranges == 1:
-        return pl.Series([], dtype=kind)
-    sample = [str(label) for run in runs for label in run.id_sample]
-    ordered = ids.identity(pl.Series(sample).cast(kind)).sort()
+    sample = pl.Series([label for batch in batches for label in batch.sample], dtype=pl.String)
+    ordered = ids.identity(sample.cast(kind)).sort()
     return ordered.gather(np.arange(1, ranges) * len(ordered) // ranges).unique(maintain_order=True)
 
 
-def _deal(shelf: Shelf, splitters: pl.Series, name: str) -> None:
-    labels = ids.unpack(shelf.get(f"ids.{name}")).cast(splitters.dtype)
+def _send_each(scratch: Scratch, partitions: list[np.ndarray]) -> Segment:
+    """Empty partitions are sent too, so that a receiver knows each sender by its place."""
+    lengths = np.array([len(partition) for partition in partitions])
+    return send(scratch, Records(np.arange(len(lengths)), (np.concatenate(partitions),), lengths))
+
+
+def _send_ids(scratch: Scratch, splitters: pl.Series, batch: Ids) -> tuple[Segment, ScratchArray]:
+    labels = ids.unpack(batch.labels.packed[:]).cast(splitters.dtype)
     ranges = np.zeros(len(labels), np.uint16)
     if len(splitters):
         ranges = splitters.search_sorted(ids.identity(labels), "right").to_numpy().astype(np.uint16)
     order = np.argsort(ranges, kind="stable").astype(np.uint32)
     bounds = np.cumsum(np.bincount(ranges, minlength=len(splitters) + 1))[:-1]
-    shelf.put(f"dealt.{name}.order", order)
-    shelf.put_parts(f"dealt.{name}", [ids.pack(labels.gather(r)) for r in np.split(order, bounds)])
+    partitions = [ids.pack(labels.gather(rows)) for rows in np.split(order, bounds)]
+    return _send_each(scratch, partitions), scratch.put(order)
 
 
-def _merge(shelf: Shelf, names: list[str], number: int) -> int:
-    dealt = [ids.unpack(shelf.get_part(f"dealt.{name}", number)) for name in names]
-    codes, distinct = ids.merge_spellings(pl.concat(dealt, rechunk=True))
+def _merge(scratch: Scratch, sent: list[Segment], number: int) -> tuple[Segment, list[Labels]]:
+    received = [ids.unpack(packed) for packed in gather_partition(sent, number)]
+    codes, distinct = ids.merge_spellings(pl.concat(received, rechunk=True))
     order = ids.identity(distinct).arg_sort().to_numpy()
     rank = np.empty(len(order), np.uint32)
     rank[order] = np.arange(len(order))
-    bounds = np.cumsum([len(labels) for labels in dealt])[:-1]
-    shelf.put_parts(f"dealt.ranks.{number}", np.split(rank.take(codes), bounds))
-    shelve_labels(shelf, f"labels.{number}", distinct.gather(order))
-    return len(distinct)
+    replies = np.split(rank.take(codes), np.cumsum([len(labels) for labels in received])[:-1])
+    return _send_each(scratch, replies), put_labels(scratch, distinct.gather(order))
 
 
-def _collect(shelf: Shelf, firsts: list[int], run: tuple[int, str]) -> None:
-    index, name = run
-    order = shelf.get(f"dealt.{name}.order")
+def _collect(
+    scratch: Scratch, ranks: list[Segment], firsts: list[int], batch: tuple[int, ScratchArray]
+) -> ScratchArray:
+    number, order = batch
+    replies = zip(gather_partition(ranks, number), firsts, strict=True)
     numbers = np.empty(len(order), np.uint32)
-    numbers[order] = np.concatenate(
-        [shelf.get_part(f"dealt.ranks.{n}", index) + first for n, first in enumerate(firsts)]
-    )
-    shelf.put(f"read.{name}.nodes", numbers)
+    numbers[order[:]] = np.concatenate([rank + first for rank, first in replies])
+    return scratch.put(numbers)

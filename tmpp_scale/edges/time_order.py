@@ -1,115 +1,67 @@
 """Put runs into one stream in time order. Runs that follow one another are not copied."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from tmpp_scale.edges.edge_list import INDEX_STEP, Joined
-from tmpp_scale.edges.runs import Run, time_order
+from tmpp_scale.edges.runs import Run
+from tmpp_scale.runtime.arrays import Concatenated, LazyArray, Mapped
 from tmpp_scale.runtime.job import Job
-from tmpp_scale.runtime.shelf import Shelf
+from tmpp_scale.runtime.scratch import Scratch, ScratchArray
+from tmpp_scale.runtime.shuffle import Bound, Segment, choose_ranges, merge
 
-_NO_ENDS, _NO_TIMES = np.empty((0, 2), np.uint32), np.empty(0, np.int64)
+_EMPTY: tuple[np.ndarray, ...] = np.empty(0, np.int64), np.empty((0, 2), np.uint32)
 _MEMORY_PER_EDGE = 120
 _FEWEST_EDGES, _EDGES_PER_RUN = 1 << 19, 1 << 14
 
-Cut = tuple[int, int, int]
-"""An edge's time, its run and its position there: the order in which runs are merged."""
 
-
-@dataclass(frozen=True)
-class _Runs:
-    """Reads runs with their final node numbers and ticks."""
-
-    shelf: Shelf
-    names: list[str]
-    shifts: list[int]
-    spans: list[tuple[int, int]]
-
-    def ends(self, run: int, start: int, stop: int) -> np.ndarray:
-        name = f"read.{self.names[run]}"
-        return self.shelf.get(f"{name}.nodes").take(self.shelf.get(f"{name}.ends")[start:stop])
-
-    def time(self, run: int, start: int, stop: int | None, step: int = 1) -> np.ndarray:
-        time = self.shelf.get(f"read.{self.names[run]}.time")[start:stop:step]
-        return _rescale(time, self.shifts[run])
-
-    def position(self, run: int, cut: Cut) -> int:
-        """How many of a run's edges come before the cut."""
-        tick, cut_run, position = cut
-        if run == cut_run:
-            return position
-        return int(
-            np.searchsorted(self.time(run, 0, None), tick, "right" if run < cut_run else "left")
-        )
-
-
-def order_runs(job: Job, runs: list[Run], decimals: int) -> tuple[Joined, Joined]:
-    """Return the ends and the times of all edges."""
-    runs = [run for run in runs if run.edges]
-    shifts = [decimals - run.decimals for run in runs]
-    spans = [
-        (_rescale(run.first, shift), _rescale(run.last, shift))
-        for run, shift in zip(runs, shifts, strict=True)
+def order_runs(
+    job: Job, runs: list[Run], numbers: list[ScratchArray], decimals: int
+) -> list[Concatenated]:
+    """Return the times and the ends of all edges. `numbers` are those of each run's ids."""
+    segments = [
+        _in_final_form(run, own, decimals)
+        for run, own in zip(runs, numbers, strict=True)
+        if len(run.edges)
     ]
-    reader = _Runs(job.shelf, [run.name for run in runs], shifts, spans)
-    lengths = [run.edges for run in runs]
-    if all(earlier[1] <= later[0] for earlier, later in pairwise(spans)):
-        return Joined(reader.ends, lengths, _NO_ENDS), Joined(reader.time, lengths, _NO_TIMES)
-    size = max(_FEWEST_EDGES, _EDGES_PER_RUN * len(runs))
+    if all(earlier.span[1] <= later.span[0] for earlier, later in pairwise(segments)):
+        return concatenate([(segment.keys, *segment.columns) for segment in segments])
+    size = max(_FEWEST_EDGES, _EDGES_PER_RUN * len(segments))
     size = min(size, job.budget.task // _MEMORY_PER_EDGE)
-    (cuts,) = job.stage("Planning the sort", partial(_choose_cuts, reader), [size])
-    bounds = pairwise([None, *cuts, None])
-    lengths = job.stage("Sorting by time", partial(_merge, reader), enumerate(bounds))
-    job.shelf.drop("read.")
-    return shelved_edges(job.shelf, "sorted", lengths)
+    ranges = choose_ranges(segments, size, split_ties=True)
+    parts = job.stage("Sorting by time", partial(_merge, job.scratch, segments), ranges)
+    job.release([run.edges for run in runs], numbers)
+    return concatenate(parts)
 
 
-def shelved_edges(shelf: Shelf, prefix: str, lengths: list[int]) -> tuple[Joined, Joined]:
-    """Join the arrays `PREFIX.0.ends`, `PREFIX.0.time`, `PREFIX.1.ends` and so on."""
-    return (
-        Joined(partial(_load, shelf, prefix, "ends"), lengths, _NO_ENDS),
-        Joined(partial(_load, shelf, prefix, "time"), lengths, _NO_TIMES),
-    )
+def concatenate(parts: Sequence[Sequence[LazyArray]]) -> list[Concatenated]:
+    """Join stretches of edges, each given as its times and its ends."""
+    return [Concatenated([part[at] for part in parts], empty) for at, empty in enumerate(_EMPTY)]
 
 
-def _load(shelf: Shelf, prefix: str, array: str, part: int, start: int, stop: int) -> np.ndarray:
-    return shelf.get(f"{prefix}.{part}.{array}")[start:stop]
+def _in_final_form(run: Run, numbers: ScratchArray, decimals: int) -> Segment:
+    """Read a run with the node numbers and the ticks of the whole input."""
+    edges = replace(run.edges, columns=(Mapped(run.edges.columns[0], partial(_take, numbers)),))
+    if decimals == run.decimals:
+        return edges
+    rescale = partial(_rescale, decimals - run.decimals)
+    index = np.array([edges.index[0], rescale(edges.index[1])])
+    return replace(edges, keys=Mapped(edges.keys, rescale), index=index)
 
 
-def _rescale(time: Any, shift: int) -> Any:
-    return time if not shift else time * 10**shift if shift > 0 else time // 10**-shift
+def _take(numbers: ScratchArray, codes: np.ndarray) -> np.ndarray:
+    return numbers[:].take(codes)
 
 
-def _choose_cuts(runs: _Runs, size: int) -> list[Cut]:
-    """Cut about every `size` edges, even among equal times."""
-    step = max(1, min(INDEX_STEP, size // 64))
-    samples = [runs.time(run, step // 2, None, step).copy() for run in range(len(runs.names))]
-    starts = np.cumsum([0, *map(len, samples)])
-    times = np.concatenate(samples)
-    chosen = np.argsort(times, kind="stable")[size // step :: size // step]
-    return [
-        (int(times[index]), int(run), int(index - starts[run]) * step + step // 2)
-        for index, run in zip(chosen, np.searchsorted(starts, chosen, "right") - 1, strict=True)
-    ]
+def _rescale(shift: int, time: np.ndarray) -> np.ndarray:
+    return time * 10**shift if shift > 0 else time // 10**-shift
 
 
-def _merge(runs: _Runs, item: tuple[int, tuple[Cut | None, Cut | None]]) -> int:
-    number, (low, high) = item
-    all_ends, all_times = [_NO_ENDS], [_NO_TIMES]
-    for run, (first, last) in enumerate(runs.spans):
-        if (low and last < low[0]) or (high and first > high[0]):
-            continue
-        start = runs.position(run, low) if low else 0
-        all_times.append(runs.time(run, start, high and runs.position(run, high)).copy())
-        all_ends.append(runs.ends(run, start, start + len(all_times[-1])))
-    ends, time = np.concatenate(all_ends), np.concatenate(all_times)
-    del all_ends, all_times
-    if (order := time_order(time)) is not None:
-        ends, time = ends.take(order, axis=0), time.take(order)
-    runs.shelf.put(f"sorted.{number}.ends", ends)
-    runs.shelf.put(f"sorted.{number}.time", time)
-    return len(time)
+def _merge(
+    scratch: Scratch, segments: list[Segment], bounds: tuple[Bound, Bound]
+) -> tuple[ScratchArray, ...]:
+    time, columns, _ = merge(segments, *bounds)
+    return scratch.put_all(time, *columns)

@@ -1,13 +1,16 @@
 """Node ids: number them, and keep them as they were written."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
+from tmpp_scale.errors import TmppError
+from tmpp_scale.io.export import unescape
+from tmpp_scale.io.table import Locate
+from tmpp_scale.io.times.numbers import largest_exact
 from tmpp_scale.runtime.factorize import code_keys
-from tmpp_scale.runtime.jit import kernel
 
 ALWAYS_MISSING = ("\\N", "NULL", "<NA>", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!", "#DIV/0!")
 """What databases and spreadsheets write for no value."""
@@ -29,7 +32,7 @@ PADDING = " \t\r\n\u00a0\ufeff"
 SIDES = ("source:", "target:")
 """What the ids of a bipartite network begin with."""
 _ROUNDED_BY_A_SPREADSHEET = r"^\d[.,]\d+E\+\d\d$"
-_CASELESS = (
+CASELESS = (
     r"(?i-u)^(source:|target:)?(0x[0-9a-f]+|[0-9a-f]{32,}"  # addresses and hashes
     r"|\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?"  # UUIDs
     r"|([0-9a-f]{2}[:-]){5}[0-9a-f]{2}|([0-9a-f]{0,4}:){3,7}[0-9a-f]{1,4}"  # MAC and IPv6
@@ -62,7 +65,7 @@ def normal_form(labels: pl.Series) -> pl.Series:
 def identity(labels: pl.Series) -> pl.Series:
     """What makes two ids one node: the normal form, in lower case for kinds that have no case."""
     labels = normal_form(labels)
-    if labels.dtype.is_integer() or not (caseless := labels.str.contains(_CASELESS)).any():
+    if labels.dtype.is_integer() or not (caseless := labels.str.contains(CASELESS)).any():
         return labels
     return labels.str.to_lowercase().zip_with(caseless, labels)
 
@@ -88,57 +91,63 @@ def as_integers(labels: pl.Series) -> pl.Series | None:
     return numbers
 
 
-def integers_are_plain(text: bytes, separator: str) -> bool:
-    """Whether parsing ids as integers loses nothing: no field starts like `007`, `+7` or `-0`."""
-    fields = (np.frombuffer(part, np.uint8) for part in (b"\n" + text[:2], text))
-    return not any(_has_padding(part, np.uint8(ord(separator))) for part in fields)
+def code_ids(
+    columns: Sequence[pl.Series], words: Sequence[str] | None, padded: bool, escaped: bool
+) -> tuple[np.ndarray, pl.Series, np.ndarray]:
+    """Return the codes of the columns' ids, the distinct ids, and which stand for no value.
 
-
-@kernel
-def _has_padding(text: np.ndarray, separator: np.uint8) -> bool:
-    """A field that starts with a blank counts too, as the padding could follow it."""
-    tab, line_feed, carriage_return, space, plus, minus, zero, nine = 9, 10, 13, 32, 43, 45, 48, 57
-    found = False
-    for at in range(len(text) - 2):
-        before, first, second = text[at], text[at + 1], text[at + 2]
-        opens = (before == separator) | (before == line_feed) | (before == carriage_return)
-        zeros = (first == zero) & (second >= zero) & (second <= nine)
-        signed = (first == plus) | ((first == minus) & (second == zero))
-        found |= opens & (zeros | signed | (first == space) | (first == tab))
-    return found
-
-
-def find_missing(labels: pl.Series, words: Sequence[str] | None) -> np.ndarray:
-    """Mark the text ids that stand for no value. `words` replaces the usual ones."""
-    missing = labels.is_in(["", *(ALWAYS_MISSING if words is None else words)])
+    `words` replaces the usual ones for that. Spaces around `padded` ids are dropped, and so is the
+    apostrophe of `escaped` ones.
+    """
+    if len({column.dtype for column in columns}) > 1 or any(c.has_nulls() for c in columns):
+        columns = [column.cast(pl.String).fill_null("") for column in columns]
+    codes, labels = code_labels(pl.concat(columns, rechunk=False))
+    if labels.dtype == pl.String:
+        cleaned = labels.str.strip_chars(PADDING) if padded else labels
+        merged, distinct = merge_spellings(unescape(cleaned) if escaped else cleaned)
+        codes, labels = merged.take(codes) if len(distinct) < len(labels) else codes, distinct
+    elif not words:
+        return codes, labels, np.zeros(len(labels), bool)
+    text = labels.cast(pl.String)
+    missing = text.is_in(["", *(ALWAYS_MISSING if words is None else words)])
     if words is None:
-        missing |= labels.str.contains(_ROUNDED_BY_A_SPREADSHEET)
-    return missing.to_numpy()
+        missing |= text.str.contains(_ROUNDED_BY_A_SPREADSHEET)
+    return codes, labels, missing.to_numpy()
+
+
+def as_ids(values: pl.Series, locate: Locate) -> pl.Series:
+    """Return ids as Int64 where they are whole numbers that fit, and else as text."""
+    kind = values.dtype
+    if kind.is_float():
+        # pandas turns integers into floats when one is missing.
+        values = values.fill_nan(None)
+        for row in (values.abs() > largest_exact(kind)).arg_true()[:1]:
+            raise TmppError(
+                f"{locate(row)}: the id {values[row]} is a float too large to be exact;"
+                " keep ids as integers or text"
+            )
+        whole = values.eq(values.floor())
+        if not whole.all():
+            return values.cast(pl.Int64).cast(pl.String).zip_with(whole, values.cast(pl.String))
+        return values.cast(pl.Int64)
+    if kind.is_integer():
+        narrow = values.cast(pl.Int64, strict=False)
+        return narrow if narrow.null_count() == values.null_count() else values.cast(pl.String)
+    if kind.is_nested() or kind == pl.Object:
+        raise TmppError(f"{locate(0)}: {values.name!r} holds {kind}, not integers or text")
+    return values.bin.encode("hex") if kind == pl.Binary else values.cast(pl.String)
 
 
 def words_among_numbers(labels: pl.Series) -> bool | None:
     """Whether integer ids hold a word such as NA; None if there are other words too."""
     if labels.dtype.is_integer():
         return False
-    if labels.head(len(MISSING_AMONG_NUMBERS) + 1).cast(pl.Int64, strict=False).null_count() > len(
-        MISSING_AMONG_NUMBERS
-    ):
-        return None
     doubtful = labels.is_in(MISSING_AMONG_NUMBERS)
     return None if as_integers(labels.filter(~doubtful)) is None else doubtful.any()
 
 
-def kept_type(types: Iterable[pl.DataType]) -> pl.DataType | None:
-    """The type that ids in columns of these types come back in, unless their values decide."""
-    kinds = {*types}
-    if any(kind in (pl.String, pl.Categorical, pl.Enum) for kind in kinds):
-        return pl.String()
-    kind = kinds.pop() if len(kinds) == 1 else pl.Null()
-    return kind if kind.is_integer() and kind not in (pl.Int128, pl.UInt128) else None
-
-
 def pack(labels: pl.Series) -> np.ndarray:
-    """Turn ids into a flat array that a shelf can hold."""
+    """Turn ids into a flat array for scratch space."""
     if labels.dtype == pl.Int64:
         return labels.to_numpy(writable=True)
     buffer = io.BytesIO()

@@ -1,36 +1,35 @@
 """Read features that the user brings: a table of node, snapshot and values, or a dense array."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from tmpp_scale.edges.nodes import number_nodes
-from tmpp_scale.edges.runs import Run
+from tmpp_scale.edges.nodes import Ids, id_type, missing_words, number_nodes, put_ids
 from tmpp_scale.edges.snapshots import MOST_SNAPSHOTS
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io import ids
-from tmpp_scale.io.columns import match_wanted
-from tmpp_scale.io.frames import as_ids
-from tmpp_scale.io.sources import as_paths, find_files
-from tmpp_scale.node_features.own_tables import (
-    CELLS_PER_BLOCK,
-    KEYS,
-    Locate,
-    _place_in_text,
-    blocks,
-)
+from tmpp_scale.io import table as tables
+from tmpp_scale.io.columns import listing, match_wanted
+from tmpp_scale.io.export import unescape
+from tmpp_scale.io.files import find_files
+from tmpp_scale.io.sources import as_paths, map_batches, open_tables
+from tmpp_scale.io.table import Locate, Table
 from tmpp_scale.node_features.row_sort import Batch, shelve_batch
 from tmpp_scale.options import ReadOptions
 from tmpp_scale.runtime.job import Job
+from tmpp_scale.runtime.scratch import Scratch, ScratchArray
 from tmpp_scale.runtime.shelf import Shelf
 from tmpp_scale.tables.rows import Rows
 
+KEYS = ("node", "snapshot")
+CELLS_PER_BLOCK = 1 << 21
 MOST_FEATURES = 2048
 LARGEST = 1e12
 """Sums of squares are made in 32-bit floats, which end at 3e38."""
-_ID_SAMPLE_STEP = 1024
 
 
 class OwnFeatures(NamedTuple):
@@ -51,8 +50,8 @@ def estimate_bytes(table: Any) -> int:
 
 
 def read_own(job: Job, table: Any, options: ReadOptions) -> OwnFeatures:
-    if unused := set(options) - {"encoding", "decimal", "missing"}:
-        raise TmppError(f"--{min(unused).replace('_', '-')} applies to edges, not to features")
+    if unused := set(options) - {"encoding", "decimal", "missing", "separator", "skip_rows"}:
+        raise TmppError(f"`{min(unused)}` applies to edges, not to features")
     return _read_dense(job, table) if is_dense(table) else _read_table(job, table, options)
 
 
@@ -63,7 +62,7 @@ def _read_dense(job: Job, array: Any) -> OwnFeatures:
             f" not {array.dtype} of the shape {array.shape}"
         )
     snapshots, nodes, width = array.shape
-    _check_size(snapshots, width, "the array")
+    _check_size(snapshots, width, lambda: "the array")
     names, batches = [f"feature_{number + 1}" for number in range(width)], []
     size = max(1, CELLS_PER_BLOCK // (snapshots * width))
     for first in range(0, nodes, size):
@@ -79,65 +78,89 @@ def _place_in_array(rows: Rows, row: int) -> str:
     return f"the array, at snapshot {rows.snapshots[row]} and node {rows.nodes[row]}"
 
 
-def _read_table(job: Job, table: Any, options: ReadOptions) -> OwnFeatures:
-    runs: list[Run] = []
-    names: list[str] = []
-    last, kinds, words = 0, set(), set()
-    for frame, place, locate in blocks(table, options):
-        *keys, own = _choose_columns(frame.columns, place)
-        if names and own != names:
-            raise TmppError(f"{place} has other features than the files before it")
-        if not len(frame):
-            continue
-        names, name = own, str(len(runs))
-        snapshots = _numbers(frame[keys[1]], locate, options)
-        for row in np.flatnonzero((snapshots < 0) | (snapshots != np.floor(snapshots)))[:1]:
-            raise TmppError(f"{locate(row)}: the snapshot {snapshots[row]:g} is not 0, 1, 2...")
-        _check_size(snapshots.max() + 1, len(names), locate(int(snapshots.argmax())))
-        values = np.stack([_numbers(frame[column], locate, options) for column in names], axis=1)
-        _check_values(values, names, locate)
-        codes, labels = _code_nodes(frame[keys[0]], locate, options)
-        kinds.add(pl.Null() if locate.func is _place_in_text else frame[keys[0]].dtype)  # type: ignore[attr-defined]
-        words.add(ids.words_among_numbers(labels))
-        job.shelf.put(f"own.{name}.index", np.stack([codes, snapshots.astype(np.uint32)]))
-        job.shelf.put(f"own.{name}.values", values.astype(np.float32))
-        runs.append(_shelve_ids(job.shelf, name, labels))
-        last = max(last, int(snapshots.max()))
-    if "missing" not in options and True in words and None not in words:
-        missing = [*ids.ALWAYS_MISSING, *ids.MISSING_AMONG_NUMBERS]
-        return _read_table(job, table, options | {"missing": missing})
-    numbered = number_nodes(job, runs, ids.kept_type(kinds))
-    batches = job.map("Sorting", partial(_to_batch, job.shelf), [run.name for run in runs])
-    job.shelf.drop("own.")
-    return OwnFeatures(batches, names, numbered, last + 1)
+@dataclass(frozen=True)
+class _Coded:
+    """A batch's rows: its own codes of the nodes, the snapshots and the values."""
+
+    ids: Ids
+    arrays: tuple[ScratchArray, ...]
+    snapshots: int
 
 
-def _to_batch(shelf: Shelf, name: str) -> Batch:
-    codes, snapshots = shelf.get(f"own.{name}.index")
-    nodes = shelf.get(f"read.{name}.nodes")[codes]
-    return shelve_batch(shelf, name, Rows(nodes, snapshots, shelf.get(f"own.{name}.values")))
+def _read_table(job: Job, source: object, options: ReadOptions) -> OwnFeatures:
+    opened, _ = open_tables(source, options, lambda row: None not in match_wanted(KEYS, row))
+    tasks: list[tuple[Table, list[str], Callable[[tables.Batch], _Coded]]] = []
+    for table in opened:
+        columns = _choose_columns(table)
+        if tasks and columns[1:-1] != tasks[0][1][1:-1]:
+            raise TmppError(f"{table.place} has other features than the files before it")
+        tasks.append((table, columns, partial(_code, job.scratch, columns, table.typed, options)))
+    coded = map_batches(job, tasks)
+    own = [batch.ids for batch in coded]
+    if again := missing_words(own, options):
+        return _read_table(job, source, again)
+    kind = id_type(((table, columns[0]) for table, columns, _ in tasks), own)
+    labels, numbers = number_nodes(job, own, kind)
+    batches = job.stage("Sorting", partial(_to_batch, job.shelf), zip(coded, numbers, strict=True))
+    job.release(coded, numbers)
+    names = pl.Series(tasks[0][1][1:-1] if tasks else [], dtype=pl.String)
+    names = names if any(table.typed for table in opened) else unescape(names)
+    return OwnFeatures(batches, [*names], labels, max((c.snapshots for c in coded), default=1))
 
 
-def _choose_columns(columns: list[str], place: str) -> tuple[str, str, list[str]]:
-    node, snapshot = match_wanted(KEYS, columns)
+def _choose_columns(table: Table) -> list[str]:
+    """Return the node, the features and the snapshot."""
+    node, snapshot = match_wanted(KEYS, table.names)
     # pandas and R write their row numbers in a column without a name.
-    names = [n for at, n in enumerate(columns) if at not in (node, snapshot) and n.strip()]
+    names = [n for at, n in enumerate(table.names) if at not in (node, snapshot) and n.strip()]
     if node is None or snapshot is None or not names:
         raise TmppError(
-            f"{place}: a table of features needs the columns node and snapshot, and one for each"
-            f" feature; its columns are {', '.join(map(repr, columns[:40]))}"
+            f"{table.place} has no header with the columns node and snapshot, and one for each"
+            f" feature; {listing(table)}. To get features from edges, give `every`"
         )
-    return columns[node], columns[snapshot], names
+    if not table.names[-1] and (table.head[:, -1] != "").any():
+        raise TmppError(f"{table.place}: its rows have more fields than its header")
+    if len({*names, *KEYS}) < len(names) + len(KEYS):
+        raise TmppError(f"{table.place} has two columns of one name")
+    return [table.names[node], *names, table.names[snapshot]]
 
 
-def _check_size(snapshots: float, width: int, place: str) -> None:
+def _code(
+    scratch: Scratch, columns: Sequence[str], typed: bool, options: ReadOptions, batch: tables.Batch
+) -> _Coded:
+    frame, locate, (node, *names, snapshot) = batch.collect(), batch.locate, columns
+    nodes, snapshots = ids.as_ids(frame[node], locate), _numbers(frame[snapshot], locate, options)
+    # A spreadsheet's last row may sum every column, the snapshots too.
+    total = len(frame) > 1 and str(nodes[-1]).lower().strip(": ") in ("total", "grand total", "sum")
+    if total and not typed and snapshots[-1] >= max(1, snapshots[:-1].sum()):
+        raise TmppError(f"{locate(len(frame) - 1)} looks like a row of totals; remove it")
+    for row in np.flatnonzero((snapshots < 0) | (snapshots != np.floor(snapshots)))[:1]:
+        raise TmppError(f"{locate(row)}: the snapshot {snapshots[row]:g} is not 0, 1, 2...")
+    count = snapshots.max(initial=0) + 1
+    _check_size(count, len(names), lambda: locate(int(snapshots.argmax())))
+    values = np.stack([_numbers(frame[name], locate, options) for name in names], axis=1)
+    _check_values(values, names, locate)
+    codes, labels, missing = ids.code_ids([nodes], options.get("missing"), not typed, not typed)
+    for row in np.flatnonzero(missing[codes])[:1]:
+        raise TmppError(f"{locate(row)}: the node {labels[int(codes[row])]!r} is missing")
+    arrays = scratch.put_all(codes, snapshots.astype(np.uint32), values.astype(np.float32))
+    return _Coded(put_ids(scratch, labels, ids.words_among_numbers(labels)), arrays, int(count))
+
+
+def _to_batch(shelf: Shelf, item: tuple[_Coded, ScratchArray]) -> Batch:
+    coded, numbers = item
+    codes, snapshots, values = (array[:] for array in coded.arrays)
+    return shelve_batch(shelf, numbers.key, Rows(numbers[:][codes], snapshots, values))
+
+
+def _check_size(snapshots: float, width: int, place: Callable[[], str]) -> None:
     if snapshots > MOST_SNAPSHOTS:
         raise TmppError(
-            f"{place}: that makes {snapshots:,.0f} snapshots, and the limit is {MOST_SNAPSHOTS:,};"
-            " number the snapshots 0, 1, 2..."
+            f"{place()}: that makes {snapshots:,.0f} snapshots; the limit is {MOST_SNAPSHOTS:,},"
+            " so number them 0, 1, 2..."
         )
     if width > MOST_FEATURES:
-        raise TmppError(f"{place} has {width:,} features; the limit is {MOST_FEATURES:,}")
+        raise TmppError(f"{place()} has {width:,} features; the limit is {MOST_FEATURES:,}")
 
 
 def _check_values(values: np.ndarray, names: list[str], locate: Locate) -> None:
@@ -164,30 +187,8 @@ def _numbers(column: pl.Series, locate: Locate, options: ReadOptions) -> np.ndar
     for row in numbers.is_null().arg_true()[:1]:
         if not (value := column[row]):
             raise TmppError(f"{locate(row)}: {column.name!r} is missing")
-        advice = "; --decimal names the decimal mark" if {",", "."} & {*value} else ""
+        advice = "; `decimal` names the decimal mark" if {",", "."} & {*value} else ""
         raise TmppError(
             f"{locate(row)}: {column.name!r} is {value[:80]!r}, which is not a number{advice}"
         )
     return numbers.to_numpy()
-
-
-def _code_nodes(
-    column: pl.Series, locate: Locate, options: ReadOptions
-) -> tuple[np.ndarray, pl.Series]:
-    column = as_ids(column, locate)
-    column = column.cast(pl.String).fill_null("") if column.has_nulls() else column
-    codes, labels = ids.merge_spellings(column)
-    missing = ids.find_missing(labels.cast(pl.String), options.get("missing"))
-    for row in np.flatnonzero(missing[codes])[:1]:
-        raise TmppError(f"{locate(row)}: the node {column[int(row)]!r} is missing or damaged")
-    return codes, labels
-
-
-def _shelve_ids(shelf: Shelf, name: str, labels: pl.Series) -> Run:
-    """Leave a block's ids as `number_nodes` expects those of a run of edges."""
-    integers = ids.as_integers(labels)
-    labels = labels if integers is None else integers
-    shelf.put(f"ids.{name}", packed := ids.pack(labels))
-    sample = labels.gather_every(_ID_SAMPLE_STEP).to_list()
-    no_edges = 0, 0, 0, 0, 0, 0
-    return Run(name, *no_edges, len(labels), packed.nbytes, integers is not None, sample, None)

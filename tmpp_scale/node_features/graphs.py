@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from tmpp_scale.edges.edge_list import Edges
-from tmpp_scale.edges.runs import time_order
 from tmpp_scale.node_features.kernels.graphs import count_shared
+from tmpp_scale.runtime.arrays import stable_order
 from tmpp_scale.runtime.budget import Budget
 
 _BLOCK = 1 << 19
@@ -122,7 +122,7 @@ def pair_keys(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 
 def _order(keys: np.ndarray) -> np.ndarray:
-    order = time_order(keys)
+    order = stable_order(keys)
     return np.arange(len(keys)) if order is None else order
 
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 
 from tmpp_scale.edges.edge_list import Joined
-from tmpp_scale.edges.runs import time_order
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import labels_from_numpy
+from tmpp_scale.runtime.arrays import stable_order
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.shelf import Shelf
 from tmpp_scale.tables.rows import Rows
@@ -107,7 +107,7 @@ def _choose_cuts(batches: Sequence[Batch], width: int) -> list[int]:
 
 
 def _in_order(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    order = time_order(keys)
+    order = stable_order(keys)
     return (keys, values) if order is None else (keys.take(order), values.take(order, axis=0))
 
 

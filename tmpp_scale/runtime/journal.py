@@ -20,6 +20,7 @@ _SECONDS_PER_PAGE = 1
 _PLAIN_TYPES = {
     "builtins": {"range", "slice"},
     "numpy": {"dtype", "ndarray"},
+    "numpy._core._internal": {"_convert_to_stringdtype_kwargs"},
     "numpy._core.multiarray": {"_reconstruct", "scalar"},
     "numpy._core.numeric": {"_frombuffer"},
 }

@@ -7,10 +7,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tmpp_scale.io.table import IsHeader
+
 BLANKS = " "
 """The separator that stands for any run of spaces and tabs."""
 SEPARATORS = ("\t", ";", ",", "|", BLANKS)
 LONGEST_LINE = 1 << 20
+_TITLE_ROWS = 20
 
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 # `# note` and `####` are comments, but `#python` may be an id.
@@ -28,15 +31,12 @@ class Row(NamedTuple):
     @property
     def marked(self) -> bool:
         """Whether it starts like a comment, even if it may be data."""
-        return self.comment or (bool(self.fields) and self.fields[0].startswith(("#", "%")))
+        return self.comment or "".join(self.fields[:1]).startswith(("#", "%"))
 
     @property
     def filled(self) -> int:
         """The number of fields, not counting empty ones at the end."""
-        count = len(self.fields)
-        while count and not self.fields[count - 1]:
-            count -= 1
-        return count
+        return max((at + 1 for at, field in enumerate(self.fields) if field), default=0)
 
 
 def split_rows(text: str, separator: str) -> Iterator[Row]:
@@ -99,20 +99,19 @@ def usual_width(rows: list[Row]) -> tuple[int, float]:
     return width, widths[width] / widths.total()
 
 
-def choose_separator(text: str) -> str:
-    """Pick the separator that splits most rows into the same three or more fields."""
-    shares, widths = {}, {}
-    for separator in SEPARATORS:
-        if separator == BLANKS or separator in text:
-            widths[separator], share = usual_width(list(split_rows(text, separator)))
-            shares[separator] = share if widths[separator] >= 3 else 0.0
-    # Names and dates hold spaces, so blanks must do clearly better than a real separator.
-    best = max(
-        shares, key=lambda sep: (shares[sep] * (0.6 if sep == BLANKS else 1), widths[sep] > 1)
-    )
-    if best == "\t" and shares[BLANKS] >= shares[best]:
-        rows = [row for row in split_rows(text, BLANKS) if not row.comment]
-        numeric = all(NUMBER.fullmatch(field) for row in rows[1:] for field in row.fields)
-        if shares[BLANKS] > shares[best] if not numeric else widths[BLANKS] != widths[best]:
-            return BLANKS
-    return best
+def choose_separator(text: str, is_header: IsHeader) -> str:
+    """Pick the separator that shows the header, and splits most rows into the same fields."""
+
+    def score(separator: str) -> tuple[bool, float, bool]:
+        rows = list(split_rows(text, separator))
+        width, share = usual_width(rows)
+        headed = width > 1 and any(is_header(row.fields) for row in rows[:_TITLE_ROWS])
+        # Names and dates hold spaces, so among those, blanks must do clearly better.
+        words = not all(NUMBER.fullmatch(field) for row in rows[-9:] for field in row.fields)
+        return (
+            headed,
+            (width >= 3) * share * (0.6 if separator == BLANKS and words else 1),
+            width > 1,
+        )
+
+    return max((mark for mark in SEPARATORS if mark == BLANKS or mark in text), key=score)

@@ -94,7 +94,7 @@ class Duration:
 
 def check_unit(unit: str | None) -> str | None:
     if unit is not None and unit not in _SECONDS:
-        raise TmppError(f"--time-unit {unit!r} is not one of {_UNITS}")
+        raise TmppError(f"`time_unit` {unit!r} is not one of {_UNITS}")
     return unit
 
 

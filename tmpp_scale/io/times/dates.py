@@ -5,7 +5,7 @@ import polars as pl
 
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.ids import code_labels
-from tmpp_scale.io.times.numbers import Times, validity
+from tmpp_scale.io.times.numbers import Times
 
 _YEAR, _DAY, _MONTH = r"(?<year>\d{4}|\d\d)", r"(?<day>\d\d?)", r"(?<month>\d\d?)"
 _NAME = r"(?<month>[a-z]{3})[a-z]*\.?"
@@ -33,16 +33,16 @@ def read_native(values: pl.Series) -> Times:
     if values.dtype == pl.Date:
         values = values.cast(pl.Datetime("ms"))
     digits = _DIGITS[values.dtype.time_unit]  # type: ignore[attr-defined]
-    whole, fraction = np.divmod(values.to_physical().fill_null(0).to_numpy(), 10**digits)
-    zoned = np.broadcast_to(getattr(values.dtype, "time_zone", None) is not None, len(whole))
-    return Times(whole, fraction, digits, validity(values), zoned)
+    ticks, zoned = values.to_physical(), getattr(values.dtype, "time_zone", None) is not None
+    whole = ticks // 10**digits
+    return Times.of(whole, (ticks - whole * 10**digits).fill_null(0).to_numpy(), digits, zoned)
 
 
 def read_formatted(values: pl.Series, pattern: str) -> Times:
     """Read text by a strftime pattern."""
     if "%Z" in pattern:
         raise TmppError(
-            "--time-format cannot use %Z, as zone names are ambiguous; %z reads offsets"
+            "`time_format` cannot use %Z, as zone names are ambiguous; %z reads offsets"
         )
     # Python's %f is a fraction of any length; Polars calls that %.f, with the point.
     pattern = pattern.replace(".%f", "%.f")
@@ -52,12 +52,12 @@ def read_formatted(values: pl.Series, pattern: str) -> Times:
             text.str.to_datetime(pattern, time_unit="ns" if "f" in pattern else "ms", strict=False)
         )
     except pl.exceptions.PolarsError as error:
-        raise TmppError(f"--time-format {pattern!r}: {str(error).splitlines()[0]}") from None
+        raise TmppError(f"`time_format` {pattern!r}: {str(error).splitlines()[0]}") from None
 
 
 def read_dates(text: pl.Series, order: str) -> Times:
     """Read dates in one of `DATE_ORDERS`, with or without a time of day and an offset."""
-    text = text.fill_null("") if text.has_nulls() else text
+    text = text.cast(pl.String).fill_null("")
     if order == DATE_ORDERS[0] and len(text) and (times := _read_full_iso(text)):
         return times
     codes, distinct = code_labels(text)
@@ -68,9 +68,7 @@ def read_dates(text: pl.Series, order: str) -> Times:
         fraction=_nanoseconds(pl.col("fraction")),
         zoned=pl.col("zone").is_not_null(),
     )[codes]
-    return Times(
-        whole.fill_null(0).to_numpy(), fraction.to_numpy(), 9, validity(whole), zoned.to_numpy()
-    )
+    return Times.of(whole, fraction.to_numpy(), 9, zoned.to_numpy())
 
 
 def _read_full_iso(text: pl.Series) -> Times | None:
@@ -83,7 +81,7 @@ def _read_full_iso(text: pl.Series) -> Times | None:
     clock = head.str.to_datetime(pattern, time_unit="ms", strict=False, cache=False)
     if clock.has_nulls():
         return None
-    whole, fraction = clock.to_physical().to_numpy() // 1000, None
+    whole, fraction = clock.to_physical() // 1000, None
     if tail.eq(tail[0]).all():
         tail = tail.head(1)
     if (pointed := tail.str.starts_with(".")).any():
@@ -96,9 +94,10 @@ def _read_full_iso(text: pl.Series) -> Times | None:
     offsets = parts.select(pl.when(pl.col("all").is_not_null()).then(_offset())).to_series()
     if offsets.has_nulls():
         return None
-    zoned = np.broadcast_to(parts["zone"].is_not_null().to_numpy()[codes], len(whole))
     fraction = None if fraction is None else np.broadcast_to(fraction, len(whole))
-    return Times(whole - offsets.to_numpy()[codes], fraction, 9, zoned=zoned)
+    return Times.of(
+        whole - offsets[codes], fraction, 9, parts["zone"].is_not_null().to_numpy()[codes]
+    )
 
 
 def _number(name: str) -> pl.Expr:

@@ -33,11 +33,6 @@ class TimeFormat:
             return dates.read_formatted(values, str(self.detail))
         return dates.read_native(values)
 
-    def reads(self, values: pl.Series) -> np.ndarray:
-        """Mark the values that are times in this format."""
-        valid = self.read(values).valid
-        return np.ones(len(values), bool) if valid is None else valid
-
     def __str__(self) -> str:
         if self.kind == "numbers":
             return f"numbers with the decimal mark {self.detail!r}" if self.detail else "numbers"
@@ -64,11 +59,11 @@ def possible_formats(sample: pl.Series, options: ReadOptions, place: str) -> lis
         return [TimeFormat("dates" if pattern in dates.DATE_ORDERS else "pattern", pattern)]
     if mark := options.get("decimal"):
         if mark not in (".", ","):
-            raise TmppError(f"--decimal must be a point or a comma, not {mark!r}")
+            raise TmppError(f"`decimal` must be a point or a comma, not {mark!r}")
         return [TimeFormat("numbers", mark)]
-    plain = PLAIN_NUMBERS.reads(sample).sum() if len(sample) else 0
+    plain = PLAIN_NUMBERS.read(sample).valid.sum() if len(sample) else 0
     if sample.dtype == pl.String and plain < len(sample):
-        scores = [guess.reads(sample).sum() for guess in _GUESSES]
+        scores = [guess.read(sample).valid.sum() for guess in _GUESSES]
         if max(scores) > plain:
             return [
                 guess for guess, score in zip(_GUESSES, scores, strict=True) if score == max(scores)
@@ -87,7 +82,7 @@ def settle(candidates: list[TimeFormat], columns: Iterable[pl.Series], place: st
     """Read on until some value fits one candidate alone."""
     example = None
     for values in columns:
-        fits = np.array([candidate.reads(values) for candidate in candidates])
+        fits = np.array([candidate.read(values).valid for candidate in candidates])
         # A value that fits none is a bad row, and proves nothing.
         telling = fits.any(axis=0) & ~fits.all(axis=0)
         if example is None and fits.any():
@@ -113,7 +108,7 @@ def _refuse_compact_dates(sample: pl.Series, place: str) -> None:
     pattern = _COMPACT_DATES.get(len(first))
     if pattern and first.isdigit() and first[:2] in ("19", "20"):
         same_length = sample.cast(pl.String).str.len_bytes().eq(len(first)).all()
-        if same_length and TimeFormat("pattern", pattern).reads(sample).all():
+        if same_length and TimeFormat("pattern", pattern).read(sample).valid.all():
             raise TmppError(
                 f"{place}: times such as {first} could be dates or plain numbers; give"
                 f" `time_format={pattern!r}` for dates, or `time_unit` for numbers"

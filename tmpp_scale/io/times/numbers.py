@@ -16,24 +16,41 @@ _ROUNDED_BY_A_SPREADSHEET = r"^\d\.\d{1,5}E\+(09|1\d)$"
 
 @dataclass
 class Times:
-    """Times as `whole + fraction / 10^digits`, rounded down; `valid` is None if all are."""
+    """Times as `whole + fraction / 10^digits`, rounded down, where they are `valid`."""
 
     whole: np.ndarray
-    fraction: np.ndarray | None = None
-    digits: int = 0
-    valid: np.ndarray | None = None
-    zoned: np.ndarray | None = None
-    """For dates: which of them had an offset from UTC."""
+    fraction: np.ndarray | None
+    digits: int
+    valid: np.ndarray
+    zoned: np.ndarray
+    """Which dates had an offset from UTC."""
 
-    def all_valid(self) -> bool:
-        return self.valid is None or bool(self.valid.all())
+    @classmethod
+    def of(
+        cls,
+        whole: pl.Series,
+        fraction: np.ndarray | None = None,
+        digits: int = 0,
+        zoned: np.ndarray | bool = False,
+    ) -> Times:
+        valid = whole.is_not_null().to_numpy() if whole.has_nulls() else np.ones(len(whole), bool)
+        return cls(
+            whole.fill_null(0).to_numpy(),
+            fraction,
+            digits,
+            valid,
+            np.broadcast_to(zoned, len(whole)),
+        )
 
-    def ticks(self, keep: np.ndarray | slice) -> tuple[np.ndarray, int]:
-        """Return the chosen times in the coarsest ticks that hold them, and their decimals."""
-        whole = self.whole[keep]
-        if self.fraction is None or not len(whole):
+    def __getitem__(self, rows: np.ndarray) -> Times:
+        fraction = None if self.fraction is None else self.fraction[rows]
+        return Times(self.whole[rows], fraction, self.digits, self.valid[rows], self.zoned[rows])
+
+    def ticks(self) -> tuple[np.ndarray, int]:
+        """Return the times in the coarsest ticks that hold them, and their decimals."""
+        whole, fraction = self.whole, self.fraction
+        if fraction is None or not len(whole):
             return np.require(whole, np.int64, ["C", "W"]), 0
-        fraction = self.fraction[keep]
         common, needed = int(np.gcd.reduce(fraction, initial=10**self.digits)), self.digits
         while needed and common % 10 ** (self.digits - needed + 1) == 0:
             needed -= 1
@@ -56,16 +73,19 @@ def choose_decimals(needed: int, least: int, greatest: int) -> int:
     return decimals
 
 
-def validity(parsed: pl.Series) -> np.ndarray | None:
-    return parsed.is_not_null().to_numpy() if parsed.has_nulls() else None
+def largest_exact(kind: pl.DataType) -> int:
+    """Beyond this, neighbouring floats are more than 1 apart."""
+    return 2 ** {"Float16": 11, "Float32": 24}.get(str(kind), 53)
 
 
 def read_numbers(values: pl.Series, mark: str | None = None) -> Times:
     """Read integers, floats, decimals or text. With a decimal `mark`, digits may be grouped."""
     if values.dtype.is_float():
-        # Beyond this, neighbouring floats are more than one unit apart.
-        exact = 2 ** {"Float16": 11, "Float32": 24}.get(str(values.dtype), 53)
-        if len(rounded := values.filter(values.is_finite() & (values.abs() > exact))):
+        if len(
+            rounded := values.filter(
+                values.is_finite() & (values.abs() > largest_exact(values.dtype))
+            )
+        ):
             raise TmppError(
                 f"times as large as {rounded[0]} were rounded when they were saved as"
                 f" {values.dtype}; save them as integers or dates"
@@ -82,13 +102,12 @@ def read_numbers(values: pl.Series, mark: str | None = None) -> Times:
             whole = values.str.strip_chars().str.replace(_ROUNDED_BY_A_SPREADSHEET, "")
         values = whole
     if values.dtype.is_integer():
-        whole = values.cast(pl.Int64, strict=False)
-        return Times(whole.fill_null(0).to_numpy(writable=True), valid=validity(whole))
+        return Times.of(values.cast(pl.Int64, strict=False))
     exact = values.cast(pl.Decimal(38, MOST_DECIMALS), strict=False).to_physical()
     scale = pl.Series([10**MOST_DECIMALS], dtype=pl.Int128)
     whole = (exact // scale).cast(pl.Int64, strict=False)
     fraction = (exact - whole * scale).cast(pl.Int64).fill_null(0).to_numpy()
-    return Times(whole.fill_null(0).to_numpy(), fraction, MOST_DECIMALS, validity(whole))
+    return Times.of(whole, fraction, MOST_DECIMALS)
 
 
 def _ungroup(text: pl.Series, mark: str) -> pl.Series:

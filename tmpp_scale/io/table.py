@@ -1,0 +1,79 @@
+"""What every input becomes: a table that tasks read in parts, a batch of rows at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Protocol
+
+import polars as pl
+
+from tmpp_scale.errors import TmppError
+
+HEAD_ROWS = 120
+ROW = "tmpp:row"
+"""The column that numbers the rows of a batch, from 0."""
+
+type Locate = Callable[[int], str]
+"""Names the place of a batch's row, for a message. This may read the input again."""
+type IsHeader = Callable[[Sequence[str]], bool]
+"""Whether a row of text holds the names that the caller looks for."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive rows: the wanted columns, with their values as the input has them, and `ROW`."""
+
+    frame: pl.LazyFrame
+    rows: int
+    place: str
+    locate: Locate
+
+    def collect(self) -> pl.DataFrame:
+        with readable(self.place):
+            return self.frame.collect()
+
+
+type Part = Callable[[], Iterator[Batch]]
+"""The share of a table that one task reads. It can be pickled."""
+
+
+class Table(Protocol):
+    """One file or frame."""
+
+    place: str
+    names: Sequence[str]
+    """Each column's name as it is written, which may be empty or repeated."""
+    head: pl.DataFrame
+    """The first rows, under names that are distinct."""
+    rows: int
+    """About how many rows there are."""
+    typed: bool
+    """If not, it is a text file: a batch holds its text, or integers where that loses nothing."""
+    comments: str
+
+    def parts(self, columns: Sequence[str], memory: int, whole: bool = False) -> Sequence[Part]:
+        """Split the table so that a batch needs at most `memory` bytes; if `whole`, in one part."""
+
+
+class CutInsideQuotes(Exception):
+    """A part may have begun inside a quoted field, so its file must be read `whole`."""
+
+
+class BrokenRow(TmppError):
+    """A line that cannot be split into fields. With `skip_bad_rows` it is a row of nulls."""
+
+
+@contextmanager
+def readable(place: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise TmppError(f"{place} cannot be read: {str(error).splitlines()[0]}") from None
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """Call a column without a name of its own by its number."""
+    return [
+        name if name and names.index(name) == at else f"column {at + 1}"
+        for at, name in enumerate(names)
+    ]
