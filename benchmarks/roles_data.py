@@ -1,15 +1,14 @@
 """The public data sets of the role benchmarks, and how each is cut into snapshots."""
 
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 import tmpp_scale as ts
-from tmpp_scale.edges.edge_list import Joined
-from tmpp_scale.node_features.row_sort import RowArrays
+from tmpp_scale.io.stores import Store
+from tmpp_scale.node_features.row_sort import RowArrays, concatenate
 from tmpp_scale.node_features.store import write_rows
 from tmpp_scale.runtime.job import start_job
 
@@ -72,22 +71,31 @@ def write_tiled_features(original: ts.Features, rows: int, output: Path) -> int:
     source, nodes = original.read(slice(None)), original.node_count
     copies = -(-rows // len(source.nodes))
 
-    def load(field: int, copy: int, start: int, stop: int) -> np.ndarray:
-        values = source[field][start:stop]
-        if field < 2:
-            return values + (copy * nodes if field == 0 else 0)
-        noise = np.random.default_rng([copy, start]).random(values.shape, np.float32)
-        return np.ceil(values * (0.9 + 0.2 * noise) * 256) / 256
+    class Copy:
+        def __init__(self, field, number, dtype):
+            self.field, self.number = field, number
+            self.shape, self.dtype = source[field].shape, np.dtype(dtype)
 
-    empties = np.empty(0, np.uint32), np.empty(0, np.int32), source.values[:0]
-    lengths = [len(source.nodes)] * copies
-    arrays = RowArrays(*(Joined(partial(load, n), lengths, e) for n, e in enumerate(empties)))
+        def __getitem__(self, rows):
+            values = source[self.field][rows]
+            if self.field < 2:
+                return values + (self.number * nodes if self.field == 0 else 0)
+            noise = np.random.default_rng([self.number, rows.start]).random(values.shape, "f4")
+            return np.ceil(values * (0.9 + 0.2 * noise) * 256) / 256
+
+    fields = enumerate((np.uint32, np.int32, np.float32))
+    arrays = RowArrays(
+        *(
+            concatenate([Copy(at, number, dtype) for number in range(copies)])
+            for at, dtype in fields
+        )
+    )
     with start_job(output, {"force": True}) as job:
-        store = job.new_store("features", 0)
+        store = Store.begin(job, "features", 0)
         write_rows(job, store, arrays, np.arange(copies * nodes))
         store.put("feature", ["feature"], original.store["feature"][:])
         store.put("snapshot_rows", ["snapshot"], original.snapshot_rows * copies)
-        job.finish(
-            store, {key: original.info[key] for key in ("features", "last_snapshot_covered")}
+        store.finish(
+            job, {key: original.info[key] for key in ("features", "last_snapshot_covered")}
         )
-    return sum(lengths)
+    return copies * len(source.nodes)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from tmpp_scale.docstrings import with_shared_docs
-from tmpp_scale.node_features.build import FeatureData, as_features
+from tmpp_scale.node_features.build import FeatureData
 from tmpp_scale.options import DaskClient, PathName, split_options
 from tmpp_scale.results.roles import Roles
 from tmpp_scale.roles.fit import fit_roles
@@ -66,6 +66,5 @@ def regrole(
     (('role_1', 'role_2', 'role_3', 'role_4'), True)
     """
     _, options = split_options(locals())
-    table = as_features(features, output, options)
-    given = rank, beta, method, inactive, seed, passes, random_starts
-    return Roles(fit_roles(table, Settings.parse(len(table.columns), *given), output, options))
+    settings = Settings.parse(rank, beta, method, inactive, seed, passes, random_starts)
+    return Roles(fit_roles(features, settings, output, options))

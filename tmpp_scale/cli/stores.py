@@ -17,9 +17,12 @@ _ROW_FLAGS, _VIEW_FLAGS = ("min_count", "positionless", "min_evidence"), ("overa
 @click.command()
 @click.argument("store")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def info(store: str, as_json: bool) -> None:
+@click.option("--no-check", is_flag=True, help="Do not read all the data to look for damage.")
+def info(store: str, as_json: bool, no_check: bool) -> None:
     """Show what a store holds and how it was made."""
     result = ts.open(store)
+    if not no_check:
+        result.verify()
     info = result.info
     if isinstance(result, ts.Counts) and not result.watched:
         info["totals"] = {

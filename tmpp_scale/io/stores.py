@@ -126,6 +126,14 @@ class Store:
         with start_job(None, options) as job:
             job.stage("Checking", partial(_check_chunks, arrays), batches)
 
+    def shared(self, job: Job) -> Store:
+        """If it is in memory, put it where a cluster's tasks can read it by slices of rows."""
+        if self.storage is not None or not job.executor.remote:
+            return self
+        store = Store(None, self._manifest)
+        store._arrays = {name: job.share(array) for name, array in self._arrays.items()}
+        return store
+
     def labels(self, name: str, rows: Region = slice(None)) -> pl.Series:
         """Read a one-dimensional array of integers or text."""
         return labels_from_numpy(self[name][rows]).alias(name)

@@ -1,26 +1,43 @@
 """Make a store of features, from edges, from counts or from the user's own table."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import astuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from tmpp_scale.counting.engine import Settings
 from tmpp_scale.edges.input import EdgeInput
 from tmpp_scale.errors import TmppError
+from tmpp_scale.io.sources import as_paths, find_files
 from tmpp_scale.io.stores import Store, find_store
-from tmpp_scale.io.times.clock import Duration
-from tmpp_scale.node_features.from_counts import count_snapshots, profile_features
+from tmpp_scale.node_features.from_counts import count_snapshots, profile_features, watched_ids
 from tmpp_scale.node_features.settings import Definition, define_features
 from tmpp_scale.node_features.store import write_features
 from tmpp_scale.options import EdgeData, Frame, PathName, ReadOptions, RunOptions
-from tmpp_scale.runtime.job import start_job
+from tmpp_scale.runtime.job import Job, start_job
+from tmpp_scale.runtime.storage import Folder
 from tmpp_scale.tables.counts import as_counts
 from tmpp_scale.tables.features import FeatureTable
 from tmpp_scale.tables.node_table import NodeTable
+from tmpp_scale.tables.scan import Scan, scanning, scanning_within
 lazy from tmpp_scale.node_features.from_edges import graph_features
 lazy from tmpp_scale.node_features.from_table import estimate_bytes, read_own
 
+_BYTES_PER_PROFILE = 1000
+
 type FeatureData = NodeTable | PathName | Sequence[PathName] | Frame | np.ndarray
+
+
+class _Source(NamedTuple):
+    """Counts or the user's table, as a job must know them before it starts."""
+
+    build: Callable[[Job], Store]
+    scratch_bytes: int
+    recipe: object
+    """What names the data and the settings, or None if they cannot be recognised again."""
 
 
 def build_features(
@@ -31,35 +48,62 @@ def build_features(
     read_options: ReadOptions,
     run_options: RunOptions,
 ) -> Store:
-    if counts := as_counts(data):
-        if read_options or definition["kind"] != "tmpp":
-            raise TmppError("counts give only `kind='tmpp'`, and take no options for reading edges")
-        with start_job(output, run_options, scratch_bytes=1000 * counts.stored_rows) as job:
-            return profile_features(job, counts, definition)
-    if definition["kind"] == "table":
-        with start_job(output, run_options, scratch_bytes=3 * estimate_bytes(data)) as job:
-            return write_features(job, *read_own(job, data, read_options), {"features": definition})
-    source = EdgeInput(data, read_options, [Duration.parse(definition["every"], "`every`")])
-    with source.start_job(output, run_options, "features", definition) as job:
+    if definition["kind"] == "table" or as_counts(data):
+        build, scratch_bytes, recipe = _source(data, definition, read_options)
+        with start_job(output, run_options, recipe=recipe, scratch_bytes=scratch_bytes) as job:
+            return build(job)
+    every, ties, watched = definition["every"], definition.get("ties"), watched_ids(like)
+    counted = (definition.get("delta") or every), ties or "strict", every
+    settings = Settings.parse(*counted, bool(definition.get("undirected")))
+    edges = EdgeInput(data, read_options, settings.durations[::-1])
+    with edges.start_job(output, run_options, "features", definition, watched) as job:
         if definition["kind"] != "tmpp":
-            return graph_features(job, source.read(job), definition)
-        counts = count_snapshots(data, read_options, _beside(output, run_options), definition, like)
+            return graph_features(job, edges.read(job), definition)
+        counts = count_snapshots(job, edges.read(job), settings, watched)
         return profile_features(job, counts, definition)
 
 
-def as_features(data: FeatureData, output: PathName | None, options: RunOptions) -> FeatureTable:
-    """Take features as they are, or make temporary ones for a job that will write `output`."""
-    if not (counts := as_counts(data)) and (store := find_store(data)):
-        kind = "roles" if store.attrs["tmpp_kind"] == "roles" else "features"
-        return FeatureTable(find_store(data, kind) or store)
-    # An output that is taken is refused now, and not after the reading.
-    with start_job(output, {"force": options.get("force", False)}):
-        pass
+@contextmanager
+def scanning_features(
+    data: FeatureData,
+    options: RunOptions,
+    rank: int,
+    filled: bool,
+    output: PathName | None,
+    settings: object,
+) -> Iterator[Scan[FeatureTable]]:
+    """Like `scanning`. From counts or a table, the job first makes the features."""
+    counts = as_counts(data)
+    if not counts and (store := find_store(data)):
+        if "features" not in store.attrs:
+            raise TmppError(
+                f"{store.path} holds {store.attrs['tmpp_kind']}, and features are needed here"
+            )
+        with scanning(
+            FeatureTable(store), options, rank, filled, output=output, settings=settings
+        ) as scan:
+            yield scan
+        return
     definition = define_features(data, {"kind": "tmpp" if counts else "table"}, None)
-    return FeatureTable(build_features(data, definition, None, None, {}, _beside(output, options)))
+    build, scratch_bytes, recipe = _source(data, definition, {})
+    recipe = recipe and [recipe, settings]
+    with start_job(output, options, recipe=recipe, scratch_bytes=2 * scratch_bytes) as job:
+        with job.interim():
+            table = FeatureTable(build(job))
+        with scanning_within(job, table, rank, filled) as scan:
+            yield scan
 
 
-def _beside(output: PathName | None, options: RunOptions) -> RunOptions:
-    """Options for a temporary result, which goes where the output's scratch files go."""
-    folder = None if output is None else Path(output).expanduser().resolve().parent
-    return {**options, "scratch": options.get("scratch") or folder}
+def _source(data: EdgeData | FeatureData, definition: Definition, options: ReadOptions) -> _Source:
+    if counts := as_counts(data):
+        if options or definition["kind"] != "tmpp":
+            raise TmppError("counts give only `kind='tmpp'`, and take no options for reading edges")
+        build = partial(profile_features, counts=counts, definition=definition)
+        recipe = counts.path and [counts.store.version, astuple(counts.selection), definition]
+        return _Source(build, _BYTES_PER_PROFILE * counts.stored_rows, recipe)
+
+    def read(job: Job) -> Store:
+        return write_features(job, *read_own(job, data, options), {"features": definition})
+
+    stamps = [Folder(path.parent).stamp(path.name) for path in find_files(as_paths(data) or [])]
+    return _Source(read, 3 * estimate_bytes(data), [stamps, options] if stamps else None)

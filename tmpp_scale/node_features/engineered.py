@@ -29,7 +29,7 @@ def engineered(
 ) -> tuple[np.ndarray, bool]:
     """Return the features, and whether betweenness was sampled.
 
-    `known` marks the edges that the snapshot before had too.
+    `known` tells the edges that the snapshot before had too.
     """
     tails, heads, links = graph.tails, graph.heads, graph.links
     out_degree, sent = graph.per_node(tails), graph.per_node(tails, graph.events)

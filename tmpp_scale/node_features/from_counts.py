@@ -6,39 +6,37 @@ from functools import partial
 import numpy as np
 
 from tmpp_scale.counting.engine import Settings, count_edges
-from tmpp_scale.edges.input import EdgeInput
+from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.snapshots import Snapshots
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import Store
 from tmpp_scale.io.times.clock import Duration
-from tmpp_scale.node_features.row_sort import Batch, shelve_batch
+from tmpp_scale.node_features.row_sort import send_rows
 from tmpp_scale.node_features.settings import COUNTED_BY, Definition
 from tmpp_scale.node_features.store import write_features
-from tmpp_scale.options import ReadOptions, RunOptions
 from tmpp_scale.runtime.job import Job
-from tmpp_scale.runtime.shelf import Shelf
+from tmpp_scale.runtime.scratch import Scratch
+from tmpp_scale.runtime.shuffle import Segment
 from tmpp_scale.tables.counts import CountTable, ProfileTable
 lazy from tmpp_scale.counting.watched.plan import count_watched
 lazy from tmpp_scale.counting.watched.watch_list import WatchList
 
 
+def watched_ids(like: Store | None) -> list[str] | None:
+    """The watch list that some features were counted with, if any."""
+    if like is None or "absent" not in like.attrs:
+        return None
+    return [*like.labels("node").cast(str), *like.attrs["absent"]]
+
+
 def count_snapshots(
-    edges: object,
-    read_options: ReadOptions,
-    run_options: RunOptions,
-    definition: Definition,
-    like: Store | None,
+    job: Job, edges: Edges, settings: Settings, watched: list[str] | None
 ) -> CountTable:
-    every, ties = definition["every"], definition["ties"] or "strict"
-    settings = Settings.parse(
-        definition["delta"] or every, ties, every, bool(definition["undirected"])
-    )
-    source = EdgeInput(edges, read_options, settings.durations)
-    with source.start_job(None, run_options) as job:
-        if like is None or "absent" not in like.attrs:
-            return CountTable(count_edges(job, source.read(job), settings))
-        watch_list = WatchList.read([*like.labels("node").cast(str), *like.attrs["absent"]])
-        return CountTable(count_watched(job, source.read(job), settings, watch_list))
+    """Count as a step on the way, which a repeat of a killed job takes up again."""
+    with job.interim():
+        if watched is None:
+            return CountTable(count_edges(job, edges, settings))
+        return CountTable(count_watched(job, edges, settings, WatchList.read(watched)))
 
 
 def profile_features(job: Job, counts: CountTable, definition: Definition) -> Store:
@@ -65,10 +63,10 @@ def profile_features(job: Job, counts: CountTable, definition: Definition) -> St
         **{key: counts.settings[key] for key in COUNTED_BY},
     }
     if counts.path is not None:
-        job.scheduler.check_shared(counts.path)
-    task = partial(_shelve_profiles, job.shelf, profiles, definition["scale"] == "sqrt")
-    batches = job.map("Normalising", task, range(0, profiles.stored_rows, profiles.block_rows))
-    if not any(batch["rows"] for batch in batches):
+        job.executor.check_shared(counts.path)
+    task = partial(_send_profiles, job.scratch, profiles, definition["scale"] == "sqrt")
+    segments = job.stage("Normalising", task, range(0, profiles.stored_rows, profiles.block_rows))
+    if not any(segments):
         raise TmppError(
             f"no node is in {profiles.min_count} or more motif instances in any snapshot;"
             " raise `delta` or lower `min_count`"
@@ -79,10 +77,10 @@ def profile_features(job: Job, counts: CountTable, definition: Definition) -> St
     }
     attrs |= {"features": definition} | ({"estimated": True} if counts.estimated else {})
     snapshots = Snapshots(int(starts[0]), length, starts.shape[0])
-    return write_features(job, batches, profiles.columns, counts.store["node"], snapshots, attrs)
+    return write_features(job, segments, profiles.columns, counts.store["node"], snapshots, attrs)
 
 
-def _shelve_profiles(shelf: Shelf, profiles: ProfileTable, root: bool, start: int) -> Batch:
+def _send_profiles(scratch: Scratch, profiles: ProfileTable, root: bool, start: int) -> Segment:
     rows = profiles.read(slice(start, start + profiles.block_rows))
     rows = rows._replace(values=np.sqrt(rows.values)) if root else rows
-    return shelve_batch(shelf, str(start), rows)
+    return send_rows(scratch, rows)

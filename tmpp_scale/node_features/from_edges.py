@@ -14,12 +14,13 @@ from tmpp_scale.io.times.clock import Duration
 from tmpp_scale.node_features import refex
 from tmpp_scale.node_features.engineered import NAMES, engineered, ratio
 from tmpp_scale.node_features.graphs import Graph, Pairs
-from tmpp_scale.node_features.row_sort import Batch, shelve_batch
+from tmpp_scale.node_features.row_sort import send_rows
 from tmpp_scale.node_features.settings import Definition
 from tmpp_scale.node_features.store import write_features
 from tmpp_scale.runtime.budget import Budget
 from tmpp_scale.runtime.job import Job
-from tmpp_scale.runtime.shelf import Shelf
+from tmpp_scale.runtime.scratch import Scratch
+from tmpp_scale.runtime.shuffle import Segment
 from tmpp_scale.tables.features import training_stop
 from tmpp_scale.tables.rows import Rows
 
@@ -34,30 +35,30 @@ def graph_features(job: Job, edges: Edges, definition: Definition) -> Store:
     if not len(edges):
         raise TmppError("there are no edges between two different nodes, so no features")
     snapshots = Snapshots.over(edges, Duration.parse(definition["every"], "`every`"))
-    batches, names, summary = _measure(job, edges, snapshots, definition)
+    segments, names, summary = _measure(job, edges, snapshots, definition)
     attrs = edges.attrs() | {"features": definition, "summary": summary}
-    return write_features(job, batches, names, edges.labels, snapshots, attrs)
+    return write_features(job, segments, names, edges.labels, snapshots, attrs)
 
 
 def _measure(
     job: Job, edges: Edges, snapshots: Snapshots, definition: Definition
-) -> tuple[list[Batch], list[str], dict[str, str]]:
+) -> tuple[list[Segment], list[str], dict[str, str]]:
     """Return the rows, their columns and lines for the summary."""
     bounds = np.append(edges.search(snapshots.starts()), len(edges))
-    cutter = _Cutter(edges, bounds, job.shelf, job.budget, definition)
+    cutter = _Cutter(edges, bounds, job.scratch, job.budget, definition)
     if definition["kind"] == "engineered":
         found = job.stage("Measuring", cutter.engineered, cutter.groups())
         sampled = sum(count for _, count in found)
         how = f"from sampled sources in {sampled:,} snapshots" if sampled else "exact"
-        return [batch for batch, _ in found], list(NAMES), {"betweenness": how}
+        return [segment for segment, _ in found], list(NAMES), {"betweenness": how}
     if definition["link_snapshots"]:
-        ((batch, definition["recipe"]),) = job.stage("Running ReFeX", cutter.linked, [None])
-        batches = [batch]
+        ((segment, definition["recipe"]),) = job.stage("Running ReFeX", cutter.linked, [None])
+        segments = [segment]
     else:
         if "recipe" not in definition:
             (definition["recipe"],) = job.stage("Choosing features", cutter.learn, [None])
-        batches = job.stage("Running ReFeX", cutter.replay, cutter.groups())
-    return batches, [feature["name"] for feature in definition["recipe"]], {}
+        segments = job.stage("Running ReFeX", cutter.replay, cutter.groups())
+    return segments, [feature["name"] for feature in definition["recipe"]], {}
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class _Cutter:
     edges: Edges
     bounds: np.ndarray
     """The first edge of each snapshot, and the end."""
-    shelf: Shelf
+    scratch: Scratch
     budget: Budget
     definition: Definition
 
@@ -76,7 +77,7 @@ class _Cutter:
         cuts = np.flatnonzero(np.diff(self.bounds[used] // size)) + 1
         return [group.tolist() for group in np.split(used, cuts)]
 
-    def engineered(self, numbers: list[int]) -> tuple[Batch, int]:
+    def engineered(self, numbers: list[int]) -> tuple[Segment, int]:
         sources, seed, scale = (self.definition[key] for key in ("sources", "seed", "scale"))
         found, sampled = [], 0
         for number, pairs, before in self._with_the_one_before(numbers):
@@ -90,7 +91,7 @@ class _Cutter:
             values = np.log1p(_in_units(values)) if scale == "log" else values
             found.append((nodes, values if scale == "none" else ratio(values, values.max(axis=0))))
             sampled += estimated
-        return self._shelve(numbers, found), sampled
+        return self._send(numbers, found), sampled
 
     def learn(self, _: None) -> list[refex.Feature]:
         """Prune on the training snapshots together, or on evenly spaced ones if they are large."""
@@ -103,11 +104,11 @@ class _Cutter:
         self._check_room(len(graph.tails), len(graph), _LIKELY_FEATURES // 4, "a snapshot")
         return refex.learn(graph)
 
-    def replay(self, numbers: list[int]) -> Batch:
+    def replay(self, numbers: list[int]) -> Segment:
         graphs = (Graph.of(self._pairs(number)) for number in numbers)
-        return self._shelve(numbers, [(graph.nodes, self._replay(graph)) for graph in graphs])
+        return self._send(numbers, [(graph.nodes, self._replay(graph)) for graph in graphs])
 
-    def linked(self, _: None) -> tuple[Batch, list[refex.Feature]]:
+    def linked(self, _: None) -> tuple[Segment, list[refex.Feature]]:
         nodes, count = self.edges.nodes, len(self.bounds) - 1
         if nodes * count >= 2**31:
             raise TmppError(f"`link_snapshots` would make {nodes * count:,} copies of nodes")
@@ -123,7 +124,7 @@ class _Cutter:
             (own, values[np.searchsorted(graph.nodes, own + number * nodes)])
             for number, own in zip(used, active, strict=True)
         ]
-        return self._shelve(used, found), recipe
+        return self._send(used, found), recipe
 
     def _replay(self, graph: Graph) -> np.ndarray:
         recipe = self.definition["recipe"]
@@ -149,10 +150,10 @@ class _Cutter:
         if needed > self.budget.task:
             raise self.budget.too_small(needed, f"{what} has {nodes:,} nodes and {links:,} links")
 
-    def _shelve(self, numbers: list[int], found: list[tuple[np.ndarray, np.ndarray]]) -> Batch:
+    def _send(self, numbers: list[int], found: list[tuple[np.ndarray, np.ndarray]]) -> Segment:
         nodes, values = (np.concatenate(arrays) for arrays in zip(*found, strict=True))
         snapshots = np.repeat(numbers, [len(own) for own, _ in found])
-        return shelve_batch(self.shelf, str(numbers[0]), Rows(nodes, snapshots, values))
+        return send_rows(self.scratch, Rows(nodes, snapshots, values))
 
 
 def _in_units(values: np.ndarray) -> np.ndarray:

@@ -18,11 +18,11 @@ from tmpp_scale.io.export import unescape
 from tmpp_scale.io.files import find_files
 from tmpp_scale.io.sources import as_paths, map_batches, open_tables
 from tmpp_scale.io.table import Locate, Table
-from tmpp_scale.node_features.row_sort import Batch, shelve_batch
+from tmpp_scale.node_features.row_sort import send_rows
 from tmpp_scale.options import ReadOptions
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.scratch import Scratch, ScratchArray
-from tmpp_scale.runtime.shelf import Shelf
+from tmpp_scale.runtime.shuffle import Segment
 from tmpp_scale.tables.rows import Rows
 
 KEYS = ("node", "snapshot")
@@ -33,7 +33,7 @@ LARGEST = 1e12
 
 
 class OwnFeatures(NamedTuple):
-    batches: list[Batch]
+    segments: list[Segment]
     names: list[str]
     labels: Any
     snapshots: int
@@ -63,15 +63,15 @@ def _read_dense(job: Job, array: Any) -> OwnFeatures:
         )
     snapshots, nodes, width = array.shape
     _check_size(snapshots, width, lambda: "the array")
-    names, batches = [f"feature_{number + 1}" for number in range(width)], []
+    names, segments = [f"feature_{number + 1}" for number in range(width)], []
     size = max(1, CELLS_PER_BLOCK // (snapshots * width))
     for first in range(0, nodes, size):
         block = np.asarray(array[:, first : first + size]).transpose(1, 0, 2)
         own, when = np.nonzero(block.any(axis=2))
         rows = Rows(own + first, when, block[own, when])
         _check_values(rows.values, names, partial(_place_in_array, rows))
-        batches.append(shelve_batch(job.shelf, str(first), rows))
-    return OwnFeatures(batches, names, np.arange(nodes), snapshots)
+        segments.append(send_rows(job.scratch, rows))
+    return OwnFeatures(segments, names, np.arange(nodes), snapshots)
 
 
 def _place_in_array(rows: Rows, row: int) -> str:
@@ -101,11 +101,11 @@ def _read_table(job: Job, source: object, options: ReadOptions) -> OwnFeatures:
         return _read_table(job, source, again)
     kind = id_type(((table, columns[0]) for table, columns, _ in tasks), own)
     labels, numbers = number_nodes(job, own, kind)
-    batches = job.stage("Sorting", partial(_to_batch, job.shelf), zip(coded, numbers, strict=True))
+    segments = job.stage("Sorting", partial(_send, job.scratch), zip(coded, numbers, strict=True))
     job.release(coded, numbers)
     names = pl.Series(tasks[0][1][1:-1] if tasks else [], dtype=pl.String)
     names = names if any(table.typed for table in opened) else unescape(names)
-    return OwnFeatures(batches, [*names], labels, max((c.snapshots for c in coded), default=1))
+    return OwnFeatures(segments, [*names], labels, max((c.snapshots for c in coded), default=1))
 
 
 def _choose_columns(table: Table) -> list[str]:
@@ -147,10 +147,10 @@ def _code(
     return _Coded(put_ids(scratch, labels, ids.words_among_numbers(labels)), arrays, int(count))
 
 
-def _to_batch(shelf: Shelf, item: tuple[_Coded, ScratchArray]) -> Batch:
+def _send(scratch: Scratch, item: tuple[_Coded, ScratchArray]) -> Segment:
     coded, numbers = item
     codes, snapshots, values = (array[:] for array in coded.arrays)
-    return shelve_batch(shelf, numbers.key, Rows(numbers[:][codes], snapshots, values))
+    return send_rows(scratch, Rows(numbers[:][codes], snapshots, values))
 
 
 def _check_size(snapshots: float, width: int, place: Callable[[], str]) -> None:

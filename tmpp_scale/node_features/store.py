@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from tmpp_scale.edges.copy import copy_array
 from tmpp_scale.edges.snapshots import Snapshots
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import TEXT, Store
-from tmpp_scale.node_features.row_sort import Batch, RowArrays, merge_batches, share
+from tmpp_scale.node_features.row_sort import RowArrays, sort_rows
+from tmpp_scale.runtime.arrays import LazyArray
 from tmpp_scale.runtime.job import Job
+from tmpp_scale.runtime.shuffle import Segment
 from tmpp_scale.tables.features import summarise_rows
 
 _CELLS_PER_CHUNK = 1 << 19
@@ -19,18 +20,20 @@ _INDEX_CHUNK = 1 << 17
 
 def write_features(
     job: Job,
-    batches: list[Batch],
+    segments: Sequence[Segment],
     names: Sequence[str],
-    labels: Any,
+    labels: LazyArray,
     snapshots: Snapshots | int,
     attrs: dict[str, Any],
 ) -> Store:
-    labels = share(job, "ids", labels)
-    rows, tally = merge_batches(job, batches, len(names), labels)
-    if not tally.sum():
+    """Sort the rows that were sent, and return the finished store."""
+    labels = job.share(labels)
+    rows, tally = sort_rows(job, segments, labels) if any(segments) else (None, np.zeros(0))
+    if rows is None or not tally.sum():
         raise TmppError("there are no features: every row is zero, or there are no rows")
-    store = job.new_store("features", int(tally.sum()) * (4 * len(names) + 8))
+    store = Store.begin(job, "features", int(tally.sum()) * (4 * len(names) + 8))
     write_rows(job, store, rows, labels)
+    job.release(rows)
     covered = 1.0
     if isinstance(snapshots, Snapshots):
         store.put("snapshot_start", ["snapshot"], snapshots.starts())
@@ -45,17 +48,17 @@ def write_features(
         "last_snapshot_covered": covered,
         "summary": summary | attrs.get("summary", {}),
     }
-    return job.finish(store, attrs)
+    return store.finish(job, attrs)
 
 
-def write_rows(job: Job, store: Store, rows: RowArrays, labels: Any) -> None:
+def write_rows(job: Job, store: Store, rows: RowArrays, labels: LazyArray) -> None:
     """Add `node`, the index of the rows, and their features `X`."""
-    copy_array(job, store, "node", ("node",), labels, _INDEX_CHUNK // 2)
-    copy_array(job, store, "row_node", ("row",), rows.nodes, _INDEX_CHUNK)
-    copy_array(job, store, "row_snapshot", ("row",), rows.snapshots, _INDEX_CHUNK)
+    store.copy(job, "node", ("node",), labels, _INDEX_CHUNK // 2)
+    store.copy(job, "row_node", ("row",), rows.nodes, _INDEX_CHUNK)
+    store.copy(job, "row_snapshot", ("row",), rows.snapshots, _INDEX_CHUNK)
     write_values(job, store, "X", "feature", rows.values)
 
 
-def write_values(job: Job, store: Store, name: str, dimension: str, values: Any) -> None:
+def write_values(job: Job, store: Store, name: str, dimension: str, values: LazyArray) -> None:
     chunk = _CELLS_PER_CHUNK >> (values.shape[1] - 1).bit_length()
-    copy_array(job, store, name, ("row", dimension), values, chunk)
+    store.copy(job, name, ("row", dimension), values, chunk)

@@ -7,7 +7,6 @@ import polars as pl
 
 from tmpp_scale.analysis.samples import TooFewRows
 from tmpp_scale.errors import TmppError
-from tmpp_scale.io.stores import WORK_SUFFIX
 from tmpp_scale.motifs.grid import DIRECTED
 from tmpp_scale.options import USUAL_MIN_COUNT, Resources
 from tmpp_scale.plots import diagrams, heatmaps, timelines, trees
@@ -119,8 +118,7 @@ def _unusual(clusters: Clusters, options: Resources) -> Iterator[Section]:
 
 def _explain(counts: CountTable, node: str, position: str) -> Command:
     """The command that lists a node's instances. Counts find their own files again."""
-    lasts = counts.path and not any(part.endswith(WORK_SUFFIX) for part in counts.path.parts)
-    finds_edges = lasts and counts.info["input"]["files"]
+    finds_edges = counts.path and not counts.store.temporary and counts.info["input"]["files"]
     flags = (
         [] if finds_edges and len(counts.settings["deltas"]) == 1 else ["--delta", counts.deltas[0]]
     )

@@ -11,7 +11,7 @@ from tmpp_scale.io.export import check_table, write_table
 from tmpp_scale.options import DaskClient, NodeId, PathName, resources, split_options
 from tmpp_scale.results.features import Features
 from tmpp_scale.tables.features import RoleTable
-lazy from tmpp_scale.node_features.build import FeatureData, as_features
+lazy from tmpp_scale.node_features.build import FeatureData
 lazy from tmpp_scale.roles.anomalies import anomalies
 lazy from tmpp_scale.roles.backtest import backtest
 lazy from tmpp_scale.roles.fit import score
@@ -219,7 +219,7 @@ class Roles(RoleTable):
             As for `regrole`. From edges, make them with ``features(edges, like=model)``.
         """
         _, options = split_options(locals())
-        return Roles(score(self, as_features(features, output, options), output, options))
+        return Roles(score(self, features, output, options))
 
     def _by_role(self, keys: pl.DataFrame, values: np.ndarray) -> pl.DataFrame:
         return keys.hstack(pl.DataFrame(values, list(self.columns), orient="row"))

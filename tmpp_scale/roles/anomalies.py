@@ -80,14 +80,14 @@ def anomalies(
         (smoother,) = learn_smoothers(scan, V, model.M, model.whole_span, 1)
         departures = _Departures(scan.table, V, smoother, span, model.whole_span)
         if by_snapshot:
-            sums = scan.add_up("Comparing", departures.by_snapshot).reshape(3, -1)
+            sums = scan.add_up("Comparing", departures.by_snapshot)
             return _snapshot_table(model, sums, smoother.alpha).head(n)
         task = partial(
             departures.by_row, n, span if snapshot is None else range(snapshot, snapshot + 1)
         )
         found = np.empty((0, len(_FIELDS)))
         for first in range(0, len(scan.chunks), _CHUNKS_AT_ONCE):
-            more = scan.job.map("Comparing", task, scan.chunks[first : first + _CHUNKS_AT_ONCE])
+            more = scan.job.stage("Comparing", task, scan.chunks[first : first + _CHUNKS_AT_ONCE])
             found = _furthest(np.concatenate([found, *more]), n)
     return _row_table(model, found)
 

@@ -53,12 +53,12 @@ def backtest(
     steps = min(_USUAL_STEPS, len(held)) if steps is None else steps
     steps = whole(f"`steps`, with {len(held)} snapshots held out,", steps, 1, len(held))
     if most_rows:
-        model, features = model.thinned(most_rows), features.thinned(most_rows)
+        features = features.thinned(most_rows)
     with scanning(features, options, rank, settings.inactive == "zeros") as scan:
         if settings.method == "dynmf":
             V, M = model.store["snapshot_V"][:], model.store["snapshot_M"][:]
             fit = Fit(V[training[-1]], mean_transition(M[: training.stop]))
-            origin: Origin = partial(_stored, model, V, M)
+            origin: Origin = partial(_stored, RoleTable(scan.table.store, features.node_step), V, M)
         else:
             scope = Scope(training, settings.inactive)
             fitter = new_fitter(scan, scope, settings)
@@ -67,7 +67,7 @@ def backtest(
             origin = partial(_solve_up_to, scope, fit, beta)
         smoothers = learn_smoothers(scan, fit.V, fit.M, training, steps)
         task = partial(_errors, scan.table, fit.V, smoothers, origin, training, held)
-        sizes, *gains = scan.add_up("Backtesting", task).reshape(-1, steps)
+        sizes, *gains = scan.add_up("Backtesting", task)
     errors = dict(zip(FORECASTERS, (_error(sizes, gain) for gain in gains), strict=True))
     horizons = np.arange(1, steps + 1)
     return pl.DataFrame({"steps": horizons, "origins": len(held) + 1 - horizons, **errors})
@@ -146,7 +146,7 @@ def _transition_gains(
 
 def _one_step(features: FeatureTable, origin: Origin, held: range, chunk: Chunk) -> np.ndarray:
     rows = features.read(chunk.rows)
-    return np.array([_sizes(rows, held, 1), _transition_gains(chunk, rows, origin, held, 1)])
+    return np.r_[_sizes(rows, held, 1), _transition_gains(chunk, rows, origin, held, 1)]
 
 
 def _errors(

@@ -7,10 +7,12 @@ from functools import partial
 
 import numpy as np
 
-from tmpp_scale.node_features.row_sort import Batch, RowArrays, merge_batches, shelve_batch
+from tmpp_scale.node_features.row_sort import receive_rows, send_rows, sort_rows
 from tmpp_scale.roles.paper import rescaled
 from tmpp_scale.roles.settings import Settings
-from tmpp_scale.runtime.shelf import Shelf
+from tmpp_scale.runtime.arrays import LazyArray
+from tmpp_scale.runtime.scratch import Scratch
+from tmpp_scale.runtime.shuffle import Records, Segment, merge, send
 from tmpp_scale.tables.features import FeatureTable
 from tmpp_scale.tables.rows import Rows
 from tmpp_scale.tables.scan import Chunk, Scan
@@ -18,7 +20,7 @@ from tmpp_scale.tables.scan import Chunk, Scan
 
 def fit_dynmf(
     scan: Scan[FeatureTable], settings: Settings
-) -> tuple[RowArrays, np.ndarray, np.ndarray]:
+) -> tuple[LazyArray, np.ndarray, np.ndarray]:
     """Return the weights, and V and M for each snapshot. M is 0 where no node stayed active."""
     job, (rank,), width = scan.job, settings.ranks, len(scan.table.columns)
     sizes = scan.table.snapshot_rows
@@ -26,16 +28,19 @@ def fit_dynmf(
     if needed > job.budget.task:
         reason = f"DyNMF holds a snapshot in memory, and one has {sizes.max():,} active nodes"
         raise job.budget.too_small(needed, reason)
-    job.stage("Sorting by snapshot", partial(_deal, job.shelf, scan.table), scan.chunks)
+    by_snapshot = scan.map("Sorting by snapshot", partial(_send, job.scratch, scan.table))
     V, M = np.zeros((len(sizes), rank, width)), np.zeros((len(sizes), rank, rank))
-    batches: list[Batch] = []
+    weights: dict[int, Segment] = {}
     for number in np.flatnonzero(sizes).tolist():
-        last = V[number - 1] if batches and not settings.random_starts else None
-        follows = bool(number and sizes[number - 1])
-        task = partial(_fit_snapshot, job.shelf, len(scan.chunks), settings, last, follows)
-        ((batch, V[number:], M[number]),) = job.stage(f"Fitting snapshot {number}", task, [number])
-        batches.append(batch)
-    return merge_batches(job, batches, rank, None, keep_zeros=True)[0], V, M
+        last = V[number - 1] if weights and not settings.random_starts else None
+        task = partial(
+            _fit_snapshot, job.scratch, by_snapshot, settings, last, weights.get(number - 1)
+        )
+        (found,) = job.stage(f"Fitting snapshot {number}", task, [number])
+        weights[number], V[number:], M[number] = found
+    job.release(by_snapshot)
+    rows, _ = sort_rows(job, [*weights.values()], scan.table.store["node"], keep_zeros=True)
+    return rows.values, V, M
 
 
 def mean_transition(transitions: np.ndarray) -> np.ndarray:
@@ -50,10 +55,10 @@ def factorise(
     M: np.ndarray,
     past: np.ndarray,
     link: np.ndarray,
-    passes: int,
+    iterations: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Multiplicative updates. `past` is WᵀW and `link` is WᵀX."""
-    for _ in range(passes):
+    for _ in range(iterations):
         gram = V @ V.T
         U = rescaled(U, X @ V.T, U @ gram)
         M = rescaled(M, link @ V.T, past @ M @ gram)
@@ -63,42 +68,30 @@ def factorise(
     return U * lengths, V / np.where(lengths > 0, lengths, 1)[:, None], M * lengths
 
 
-def _deal(shelf: Shelf, features: FeatureTable, chunk: Chunk) -> None:
+def _send(scratch: Scratch, features: FeatureTable, chunk: Chunk) -> Segment:
     rows = features.read(chunk.rows)
-    rows = rows.take(np.argsort(rows.snapshots, kind="stable"))
-    for field, array in zip(Rows._fields[:3], rows, strict=False):
-        shelf.put(f"dynmf.{chunk.number}.{field}", array)
-
-
-def _collect(shelf: Shelf, chunks: int, number: int) -> Rows:
-    parts = []
-    for chunk in range(chunks):
-        rows = Rows(*(shelf.get(f"dynmf.{chunk}.{field}") for field in Rows._fields[:3]))
-        parts.append(rows.take(np.arange(*np.searchsorted(rows.snapshots, [number, number + 1]))))
-    return Rows.join(parts)
+    return send(scratch, Records(rows.snapshots, (rows.nodes, rows.values)))
 
 
 def _fit_snapshot(
-    shelf: Shelf,
-    chunks: int,
+    scratch: Scratch,
+    by_snapshot: list[Segment],
     settings: Settings,
     last: np.ndarray | None,
-    follows: bool,
+    weights_before: Segment | None,
     number: int,
-) -> tuple[Batch, list, list]:
-    rows, (rank,) = _collect(shelf, chunks, number), settings.ranks
-    X = rows.values.astype(float)
+) -> tuple[Segment, np.ndarray, np.ndarray]:
+    snapshots, (nodes, values), _ = merge(by_snapshot, number, number + 1)
+    X, (rank,) = values.astype(float), settings.ranks
     past, link = np.zeros((rank, rank)), np.zeros((rank, X.shape[1]))
-    if follows:
-        before = Rows.from_keys(
-            *(shelf.get(f"batch.{number - 1}.{key}") for key in ("keys", "values"))
-        )
+    if weights_before:
+        before = receive_rows([weights_before])
         W = before.values.astype(float)
-        _, then, now = np.intersect1d(before.nodes, rows.nodes, True, return_indices=True)
+        _, then, now = np.intersect1d(before.nodes, nodes, True, return_indices=True)
         past, link = W.T @ W, W[then].T @ X[now]
     random = np.random.default_rng([settings.seed, number])
     U, V, M = (random.random(shape) for shape in ((len(X), rank), link.shape, past.shape))
     # An entry that is zero could never grow again.
     V = V if last is None else last + 1e-3 * last.mean()
     U, V, M = factorise(X, U, V, M, past, link, settings.passes)
-    return shelve_batch(shelf, str(number), rows._replace(values=U)), V.tolist(), M.tolist()
+    return send_rows(scratch, Rows(nodes, snapshots, U)), V, M

@@ -8,7 +8,7 @@ import numpy as np
 
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import Store
-from tmpp_scale.node_features.row_sort import RowArrays
+from tmpp_scale.node_features.build import FeatureData, scanning_features
 from tmpp_scale.options import PathName, RunOptions
 from tmpp_scale.roles.backtest import choose_settings, new_fitter
 from tmpp_scale.roles.dynmf import fit_dynmf, mean_transition
@@ -17,47 +17,50 @@ from tmpp_scale.roles.settings import Settings
 from tmpp_scale.roles.simd_layout import FINE, Factors, Scope, SimdRows, unpack
 from tmpp_scale.roles.solver import Fit
 from tmpp_scale.roles.store import write_roles
+from tmpp_scale.runtime.arrays import LazyArray
 from tmpp_scale.tables.features import FeatureTable, RoleTable
 from tmpp_scale.tables.rows import Rows
-from tmpp_scale.tables.scan import Chunk, Scan, scanning
+from tmpp_scale.tables.scan import Chunk, Scan
 
 _ALIKE = 0.95
 
 
 def fit_roles(
-    table: FeatureTable, settings: Settings, output: PathName | None, options: RunOptions
+    data: FeatureData, settings: Settings, output: PathName | None, options: RunOptions
 ) -> Store:
-    if np.count_nonzero(table.snapshot_rows) < 2:
-        raise TmppError(
-            "the features have a single snapshot with active nodes, and roles over time need two"
-            " or more; use a shorter `every`"
-        )
     work = max(settings.ranks), settings.inactive == "zeros"
-    with scanning(table, options, *work, output=output, settings=vars(settings)) as scan:
+    with scanning_features(data, options, *work, output, vars(settings)) as scan:
+        settings = settings.for_width(len(scan.table.columns))
+        if np.count_nonzero(scan.table.snapshot_rows) < 2:
+            raise TmppError(
+                "the features have a single snapshot with active nodes, and roles over time need"
+                " two or more; use a shorter `every`"
+            )
         if settings.method != "dynmf":
             return _fit_regrole(scan, settings)
         weights, V, M = fit_dynmf(scan, settings)
         attrs = {"settings": settings.to_json(*settings.ranks, *settings.betas)}
         fit, weigh = Fit(V[-1], mean_transition(M)), partial(_read_weights, weights)
-        return write_roles(scan, Scope(table.span), fit, weigh, attrs, (V, M))
+        return write_roles(scan, Scope(scan.table.span), fit, weigh, attrs, (V, M))
 
 
 def score(
-    model: RoleTable, table: FeatureTable, output: PathName | None, options: RunOptions
+    model: RoleTable, data: FeatureData, output: PathName | None, options: RunOptions
 ) -> Store:
-    settings = model.settings
+    settings, fit = model.settings, Fit(model.V, model.M)
     if settings["method"] == "dynmf":
         raise TmppError("DyNMF has other roles in each snapshot, so it cannot score new ones")
-    _check_alike(model.features, table)
-    scope, fit = Scope(table.span, settings["inactive"]), Fit(model.V, model.M)
+    work = len(fit.V), settings["inactive"] == "zeros"
     recipe = [settings, fit.V.tolist(), fit.M.tolist()]
-    work = len(fit.V), scope.inactive == "zeros"
-    with scanning(table, options, *work, output=output, settings=recipe) as scan:
+    with scanning_features(data, options, *work, output, recipe) as scan:
+        _check_alike(model.features, scan.table)
+        scope = Scope(scan.table.span, settings["inactive"])
         weigh = partial(_solve, Factors(fit.V, fit.M, settings["beta"]), scope)
         summary = {"fit": "none; scored against the roles of another fit"}
         estimated = {"estimated": True} if model.estimated else {}
-        attrs = {"settings": settings, "summary": summary, **estimated}
-        return write_roles(scan, scope, fit, weigh, attrs)
+        return write_roles(
+            scan, scope, fit, weigh, {"settings": settings, "summary": summary, **estimated}
+        )
 
 
 def _fit_regrole(scan: Scan[FeatureTable], settings: Settings) -> Store:
@@ -108,5 +111,5 @@ def _solve(factors: Factors, scope: Scope, chunk: Chunk, rows: Rows) -> np.ndarr
     return unpack(packed.solve(factors, FINE), places)
 
 
-def _read_weights(weights: RowArrays, chunk: Chunk, rows: Rows) -> np.ndarray:
-    return weights.values[chunk.rows]
+def _read_weights(weights: LazyArray, chunk: Chunk, rows: Rows) -> np.ndarray:
+    return weights[chunk.rows]

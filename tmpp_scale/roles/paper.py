@@ -1,9 +1,10 @@
 """The method `paper`: RegRole's multiplicative updates, with no constraint but U, V, M ≥ 0.
 
-Every node has weights in every snapshot. They are kept on the shelf as [snapshot, node, role].
+Every node has weights in every snapshot, kept in scratch space as [snapshot, node, role].
+Each iteration writes new arrays, so that a task that runs again, however late, spoils nothing.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from tmpp_scale.roles.settings import Settings
 from tmpp_scale.roles.simd_layout import Scope
 from tmpp_scale.roles.solver import Fit, Sums
-from tmpp_scale.runtime.shelf import Shelf
+from tmpp_scale.runtime.scratch import Scratch, ScratchArray
 from tmpp_scale.tables.features import FeatureTable
 from tmpp_scale.tables.rows import Rows
 from tmpp_scale.tables.scan import Chunk, Scan
@@ -26,30 +27,42 @@ class Multiplicative:
 
     def __init__(self, scan: Scan[FeatureTable], scope: Scope, settings: Settings) -> None:
         self._scan, self._settings, self._snapshots = scan, settings, scope.snapshots
-        self._name = f"paper.{scope.snapshots.stop}"
-        task = partial(_keep_rows, scan.job.shelf, self._name, scan.table, scope.snapshots)
-        self.squared_norm = float(scan.add_up("Laying out rows", task)[0])
+        task = partial(_keep_rows, scan.job.scratch, scan.table, scope.snapshots)
+        self._rows, squares = zip(*scan.map("Laying out rows", task), strict=True)
+        self._weights: Sequence[ScratchArray] = ()
+        self.squared_norm = sum(squares)
 
     def fit(self, rank: int, beta: float) -> Fit:
         """Start from uniform numbers: U as [node, snapshot, role], then V, then M."""
-        scan, seed, count = self._scan, self._settings.seed, len(self._snapshots)
-        shelf, name = scan.job.shelf, self._name
+        scan, job, seed, count = (
+            self._scan,
+            self._scan.job,
+            self._settings.seed,
+            len(self._snapshots),
+        )
         random = _generator(seed, scan.table.node_count * count * rank)
         fit = Fit(random.random((rank, len(scan.table.columns))), random.random((rank, rank)))
-        scan.job.stage("Starting", partial(_start, shelf, name, seed, count, rank), scan.chunks)
+        self._replace_weights(scan.map("Starting", partial(_start, job.scratch, seed, count, rank)))
         for number in range(self._settings.passes):
-            task = partial(_update, shelf, name, fit.V, fit.M, beta, number)
-            sums = Sums.unpack(scan.add_up(f"Fitting roles, iteration {number + 1}", task), rank)
+            task = partial(_update, job.scratch, fit.V, fit.M, beta)
+            chunks = zip(self._rows, self._weights, strict=True)
+            found = job.stage(f"Fitting roles, iteration {number + 1}", task, chunks)
+            self._replace_weights([weights for weights, _ in found])
+            sums = Sums.unpack(np.add.reduce([sums for _, sums in found]), rank)
             fit.V, fit.M = update_factors(sums, fit.V, fit.M)
             fit.history.append(sums.misfit(fit.V, self.squared_norm) + beta * sums.penalty(fit.M))
         return fit
 
     def weights(self) -> Callable[[Chunk, Rows], np.ndarray]:
         """A function that gives the last fit's weights for a chunk's filled rows."""
-        return partial(_load_weights, self._scan.job.shelf, self._name, self._settings.passes)
+        return partial(_load_weights, self._weights)
 
     def close(self) -> None:
-        self._scan.job.shelf.drop(f"{self._name}.")
+        self._scan.job.release(self._rows, self._weights)
+
+    def _replace_weights(self, weights: Sequence[ScratchArray]) -> None:
+        self._scan.job.release(self._weights)
+        self._weights = weights
 
 
 def update_weights(
@@ -95,32 +108,31 @@ def _generator(seed: int, skipped: int) -> np.random.Generator:
 
 
 def _keep_rows(
-    shelf: Shelf, name: str, features: FeatureTable, snapshots: range, chunk: Chunk
-) -> np.ndarray:
+    scratch: Scratch, features: FeatureTable, snapshots: range, chunk: Chunk
+) -> tuple[tuple[ScratchArray, ...], float]:
     rows = features.read(chunk.rows).within(snapshots)
-    index = [rows.nodes - chunk.nodes.start, rows.snapshots - snapshots.start]
-    shelf.put(f"{name}.index.{chunk.number}", np.stack(index))
-    shelf.put(f"{name}.values.{chunk.number}", values := rows.values.astype(float))
-    return np.array([np.vdot(values, values)])
+    index = rows.nodes - chunk.nodes.start, rows.snapshots - snapshots.start
+    values = rows.values.astype(float)
+    return scratch.put_all(*index, values), float(np.vdot(values, values))
 
 
-def _start(shelf: Shelf, name: str, seed: int, snapshots: int, rank: int, chunk: Chunk) -> None:
-    random = _generator(seed, int(chunk.nodes.start) * snapshots * rank)
-    U = random.random((len(chunk.nodes), snapshots, rank)).transpose(1, 0, 2)
-    shelf.put(f"{name}.U.0.{chunk.number}", U.copy())
+def _start(scratch: Scratch, seed: int, snapshots: int, rank: int, chunk: Chunk) -> ScratchArray:
+    random = _generator(seed, chunk.nodes.start * snapshots * rank)
+    return scratch.put(random.random((len(chunk.nodes), snapshots, rank)).swapaxes(0, 1).copy())
 
 
 def _update(
-    shelf: Shelf, name: str, V: np.ndarray, M: np.ndarray, beta: float, done: int, chunk: Chunk
-) -> np.ndarray:
-    nodes, snapshots = shelf.get(f"{name}.index.{chunk.number}")
-    rows = Rows(nodes, snapshots, shelf.get(f"{name}.values.{chunk.number}"))
-    # Passes write to two names in turn, so that a task can be run twice.
-    U, sums = update_weights(shelf.get(f"{name}.U.{done % 2}.{chunk.number}"), rows, V, M, beta)
-    shelf.put(f"{name}.U.{(done + 1) % 2}.{chunk.number}", U)
-    return sums
+    scratch: Scratch,
+    V: np.ndarray,
+    M: np.ndarray,
+    beta: float,
+    chunk: tuple[tuple[ScratchArray, ...], ScratchArray],
+) -> tuple[ScratchArray, np.ndarray]:
+    rows, weights = chunk
+    U, sums = update_weights(weights[:], Rows(*(array[:] for array in rows)), V, M, beta)
+    return scratch.put(U), sums
 
 
-def _load_weights(shelf: Shelf, name: str, passes: int, chunk: Chunk, rows: Rows) -> np.ndarray:
-    U = shelf.get(f"{name}.U.{passes % 2}.{chunk.number}")
-    return U.transpose(1, 0, 2).astype(np.float32, order="C").reshape(len(rows.nodes), -1)
+def _load_weights(weights: Sequence[ScratchArray], chunk: Chunk, rows: Rows) -> np.ndarray:
+    U = weights[chunk.number][:]
+    return U.swapaxes(0, 1).astype(np.float32, order="C").reshape(len(rows.nodes), -1)

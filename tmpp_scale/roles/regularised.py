@@ -10,7 +10,7 @@ from tmpp_scale.roles import starts
 from tmpp_scale.roles.settings import Settings
 from tmpp_scale.roles.simd_layout import ROUGH, Factors, Scope, SimdRows
 from tmpp_scale.roles.solver import Fit, Sums, descend
-from tmpp_scale.runtime.shelf import Shelf
+from tmpp_scale.runtime.scratch import Scratch, ScratchArray
 from tmpp_scale.tables.features import FeatureTable
 from tmpp_scale.tables.scan import Chunk, Scan
 
@@ -23,18 +23,16 @@ class Regularised:
 
     def __init__(self, scan: Scan[FeatureTable], scope: Scope, settings: Settings) -> None:
         self._scan, self._settings = scan, settings
-        self._name = f"packed.{scope.snapshots.stop}."
         self._plain: dict[int, Fit] = {}
         self._iterations = 0
-        shelf, features = scan.job.shelf, scan.table
-        rows = int(scan.table.snapshot_rows[: scope.snapshots.stop].sum()) // features.node_step
+        features = scan.table
+        rows = int(features.snapshot_rows[: scope.snapshots.stop].sum()) // features.node_step
         share = starts.sample_size(rows, len(features.columns)) / max(rows, 1)
-        task = partial(_pack, shelf, self._name, features, scope, share, settings.seed)
-        self.squared_norm = float(scan.add_up("Laying out rows", task)[0])
+        task = partial(_pack, scan.job.scratch, features, scope, share, settings.seed)
+        self._packed, samples, squares = zip(*scan.map("Laying out rows", task), strict=True)
+        self._sample, self.squared_norm = np.concatenate(samples), sum(squares)
         if self.squared_norm <= _SMALLEST_SQUARE * rows:
             raise TmppError("the features are all but zero; scale them up to about 1")
-        names = (f"sample.{self._name}{chunk.number}" for chunk in scan.chunks)
-        self._sample = np.concatenate([shelf.get(name).copy() for name in names])
 
     def fit(self, rank: int, beta: float) -> Fit:
         plain = self._fit_without_penalty(rank)
@@ -48,7 +46,7 @@ class Regularised:
         return replace(fit, history=plain.history + fit.history, settled=settled).by_size()
 
     def close(self) -> None:
-        self._scan.job.shelf.drop(self._name)
+        self._scan.job.release(self._packed)
 
     def _fit_without_penalty(self, rank: int) -> Fit:
         if rank not in self._plain:
@@ -63,28 +61,22 @@ class Regularised:
 
     def _iterate(self, V: np.ndarray, M: np.ndarray, beta: float, over_time: bool = True) -> Sums:
         self._iterations += 1
-        task = partial(_sum, self._scan.job.shelf, self._name, Factors(V, M, beta), over_time)
-        return Sums.unpack(
-            self._scan.add_up(f"Fitting roles, iteration {self._iterations}", task), len(V)
+        label = f"Fitting roles, iteration {self._iterations}"
+        sums = self._scan.job.stage(
+            label, partial(_sum, Factors(V, M, beta), over_time), self._packed
         )
+        return Sums.unpack(np.add.reduce(sums), len(V))
 
 
 def _pack(
-    shelf: Shelf,
-    name: str,
-    features: FeatureTable,
-    scope: Scope,
-    share: float,
-    seed: int,
-    chunk: Chunk,
-) -> np.ndarray:
+    scratch: Scratch, features: FeatureTable, scope: Scope, share: float, seed: int, chunk: Chunk
+) -> tuple[tuple[ScratchArray, ...], np.ndarray, float]:
+    """Return the chunk's packed rows, a sample of them, and their sum of squares."""
     active = features.read(chunk.rows).within(scope.snapshots)
-    shelf.put(f"sample.{name}{chunk.number}", starts.draw(active, share, seed))
     packed, _ = SimdRows.of_runs(scope.rows(active, chunk.nodes), scope)
-    packed.shelve(shelf, f"{name}{chunk.number}")
-    return np.array([packed.squared_norm()])
+    return scratch.put_all(*packed), starts.draw(active, share, seed), packed.squared_norm()
 
 
-def _sum(shelf: Shelf, name: str, factors: Factors, over_time: bool, chunk: Chunk) -> np.ndarray:
-    packed = SimdRows.from_shelf(shelf, f"{name}{chunk.number}")
+def _sum(factors: Factors, over_time: bool, arrays: tuple[ScratchArray, ...]) -> np.ndarray:
+    packed = SimdRows(*(array[:] for array in arrays))
     return packed.products(packed.solve(factors, ROUGH), over_time)

@@ -1,7 +1,7 @@
 """Check what was asked of a fit, before any work begins."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ PASSES = {"anchored": 200, "joint": 200, "paper": 500, "dynmf": 300}
 INACTIVE = ("pinned", "masked", "zeros")
 RANK, BETA = 6, 0.1
 MOST_ROLES, MOST_BETA = 128, 1e6
+_STORED = ("method", "inactive", "seed", "passes", "random_starts")
 _RANKS, _BETAS = (2, 3, 4, 5, 6, 8, 10, 12), (0.0, 0.025, 0.1, 0.25, 0.5, 1.0, 2.0)
 
 
@@ -27,11 +28,12 @@ class Settings:
     seed: int
     passes: int
     random_starts: bool = False
+    usual_ranks: bool = False
+    """Whether the user left the ranks to us, so that those above the features can be dropped."""
 
     @classmethod
     def parse(
         cls,
-        width: int,
         rank: int | Sequence[int] | str | None,
         beta: float | Sequence[float] | str | None,
         method: str,
@@ -48,13 +50,8 @@ class Settings:
         if random_starts and method != "dynmf":
             raise TmppError("`random_starts` goes only with `method='dynmf'`")
 
-        usual = [number for number in _RANKS if number <= width] or [1]
-        ranks = _candidates("`rank`", min(RANK, width) if rank is None else rank, usual, int)
+        ranks = _candidates("`rank`", RANK if rank is None else rank, _RANKS, int)
         ranks = [whole("`rank`", number, 1, MOST_ROLES) for number in ranks]
-        if max(ranks) > width:
-            raise TmppError(
-                f"`rank={max(ranks)}` is above the number of features, which is {width}"
-            )
         default = 0.0 if method == "dynmf" else BETA
         betas = _candidates("`beta`", default if beta is None else beta, _BETAS, float)
         for number in betas:
@@ -64,16 +61,23 @@ class Settings:
             raise TmppError("`method='dynmf'` takes no `beta`, and only one `rank`")
         passes = whole("`passes`", PASSES[method] if passes is None else passes, 1)
         chosen = tuple(ranks), tuple(map(float, betas))
-        return cls(*chosen, method, inactive, whole("`seed`", seed, 0), passes, random_starts)
+        seed, usual = whole("`seed`", seed, 0), rank is None or str(rank) == "auto"
+        return cls(*chosen, method, inactive, seed, passes, random_starts, usual)
+
+    def for_width(self, width: int) -> Self:
+        """There can be no more roles than features."""
+        if max(self.ranks) > width and not self.usual_ranks:
+            raise TmppError(
+                f"`rank={max(self.ranks)}` is above the number of features, which is {width}"
+            )
+        return replace(self, ranks=tuple(rank for rank in self.ranks if rank <= width) or (width,))
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        rest = (stored[key] for key in ("method", "inactive", "seed", "passes", "random_starts"))
-        return cls((stored["rank"],), (stored["beta"],), *rest)
+        return cls((stored["rank"],), (stored["beta"],), *(stored[key] for key in _STORED))
 
     def to_json(self, rank: int, beta: float) -> dict[str, Any]:
-        rest = {key: value for key, value in vars(self).items() if key not in ("ranks", "betas")}
-        return {"rank": rank, "beta": beta, **rest}
+        return {"rank": rank, "beta": beta} | {key: getattr(self, key) for key in _STORED}
 
 
 def _candidates[N: (int, float)](

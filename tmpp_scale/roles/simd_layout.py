@@ -9,7 +9,6 @@ import numpy as np
 from tmpp_scale.roles.kernels import weights as kernels
 from tmpp_scale.roles.kernels.simd import LANES
 from tmpp_scale.roles.kernels.weights import AFTER, BEFORE, LINKED
-from tmpp_scale.runtime.shelf import Shelf
 from tmpp_scale.tables.rows import Rows
 
 
@@ -87,14 +86,6 @@ class SimdRows(NamedTuple):
         places, slots = np.arange(len(values)), -(-len(values) // LANES)
         flags = np.zeros((slots, 3, LANES), np.float32)
         return cls(_deal(values, places, slots), flags, np.arange(slots + 1)), places
-
-    @classmethod
-    def from_shelf(cls, shelf: Shelf, name: str) -> Self:
-        return cls(*(shelf.get(f"{name}.{field}") for field in cls._fields))
-
-    def shelve(self, shelf: Shelf, name: str) -> None:
-        for field, array in zip(self._fields, self, strict=True):
-            shelf.put(f"{name}.{field}", array)
 
     def squared_norm(self) -> float:
         flat, sums = self.features.reshape(-1, 1, LANES), np.zeros((1, 1))

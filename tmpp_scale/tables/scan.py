@@ -4,11 +4,9 @@ Chunks follow from the data alone, and not from the budget or the workers, so th
 come out the same to the last bit wherever they are made.
 """
 
-from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -48,21 +46,16 @@ class Scan[Table: NodeTable]:
     def map[Result](self, label: str, task: Callable[[Chunk], Result]) -> list[Result]:
         return self.job.stage(label, task, self.chunks)
 
-    def arrays_of(self, label: str, task: Callable[[Chunk], np.ndarray]) -> list[np.ndarray]:
-        """Run a stage whose tasks each return a small array of floats, which comes back flat."""
-        packed = self.job.stage(label, partial(_packed, task), self.chunks)
-        return [np.frombuffer(b64decode(text)) for text in packed]
-
     def add_up(self, label: str, task: Callable[[Chunk], np.ndarray]) -> np.ndarray:
         """Add the tasks' arrays, always in the same order."""
-        return sum(self.arrays_of(label, task), np.zeros(1))
+        return np.add.reduce(self.map(label, task))
 
 
 @contextmanager
 def scanning[Table: NodeTable](
     table: Table,
     options: Resources,
-    rank: int | None = None,
+    rank: int = 0,
     filled: bool = False,
     *,
     output: PathName | None = None,
@@ -71,28 +64,36 @@ def scanning[Table: NodeTable](
 ) -> Iterator[Scan[Table]]:
     """Start a job on a table, which may make the store `output` or a file `beside` its scratch.
 
-    With a `rank`, the job works out so many weights for each row, and a task holds a chunk of
-    whole nodes. It is `filled` if inactive nodes get rows too. Without a rank,
-    a task goes through its chunk a block at a time.
+    A task goes through its chunk of counts a block at a time. Of features it holds a chunk of whole
+    nodes, and `rank` weights for each row. It is `filled` if inactive nodes get rows too.
     """
-    path, running, scratch_bytes = table.path, RunOptions(**options), 0
-    if rank is None:
-        chunks = _cut_between_blocks(table)
-    else:
-        assert isinstance(table, FeatureTable)
-        rows_per_node = len(table.span) if filled else None
-        rows = table.node_count * rows_per_node if rows_per_node else table.stored_rows
-        chunks = _cut_between_nodes(table, rows, len(table.columns) + rank, rows_per_node)
-        scratch_bytes = rows * 4 * (2 * len(table.columns) + 4 * rank + 8)
+    running, scratch_bytes = RunOptions(**options), 0
+    if isinstance(table, FeatureTable):
+        scratch_bytes = _rows(table, filled) * 4 * (2 * len(table.columns) + 4 * rank + 8)
     if output is None and not options.get("scratch"):
-        running["scratch"] = _scratch_folder(path, beside, options)
-    recipe = None if path is None else ["scan", table.store.version, settings]
-    started = start_job(output, running, recipe=recipe, scratch_bytes=scratch_bytes)
+        running["scratch"] = _scratch_folder(table.path, beside, options)
+    recipe = table.path and ["scan", table.store.version, settings]
+    with (
+        start_job(output, running, recipe=recipe, scratch_bytes=scratch_bytes) as job,
+        scanning_within(job, table, rank, filled) as scan,
+    ):
+        yield scan
+
+
+@contextmanager
+def scanning_within[Table: NodeTable](
+    job: Job, table: Table, rank: int, filled: bool
+) -> Iterator[Scan[Table]]:
+    if table.path is not None:
+        job.executor.check_shared(table.path)
+    if isinstance(table, FeatureTable):
+        chunks = _cut_between_nodes(table, rank, filled)
+        scan = Scan[Table](job, type(table)(table.store.shared(job), table.node_step), chunks)
+    else:
+        scan = Scan(job, table, _cut_between_blocks(table))
     # Tasks already fill the cores, and a threaded product may round differently.
-    with started as job, _BLAS.limit(limits=1):
-        if path is not None:
-            job.executor.check_shared(path)
-        yield Scan(job, table, chunks)
+    with _BLAS.limit(limits=1):
+        yield scan
 
 
 def reserve(budget: Budget, size: float, reason: str) -> None:
@@ -107,13 +108,16 @@ def _cut_between_blocks(table: NodeTable) -> list[Chunk]:
     return [Chunk(start // size, slice(start, start + size)) for start in range(0, rows, size)]
 
 
-def _cut_between_nodes(
-    table: NodeTable, rows: int, width: int, rows_per_node: int | None
-) -> list[Chunk]:
-    size = min(_MOST_CELLS // (width + _CELLS_PER_ROW), max(_FEWEST_ROWS, rows // _NODE_CHUNKS + 1))
+def _rows(table: FeatureTable, filled: bool) -> int:
+    return table.node_count * len(table.span) if filled else table.stored_rows
+
+
+def _cut_between_nodes(table: FeatureTable, rank: int, filled: bool) -> list[Chunk]:
+    rows, most = _rows(table, filled), _MOST_CELLS // (len(table.columns) + rank + _CELLS_PER_ROW)
+    size = min(most, max(_FEWEST_ROWS, rows // _NODE_CHUNKS + 1))
     size = -(-rows // -(-rows // size))
-    if rows_per_node:
-        cuts = np.arange(0, table.node_count, max(1, size // rows_per_node))
+    if filled:
+        cuts = np.arange(0, table.node_count, max(1, size // len(table.span)))
     else:
         cuts = np.unique([0, *table.store["row_node"][size::size]])
     node_bounds = pairwise([*cuts.tolist(), table.node_count])
@@ -130,8 +134,3 @@ def _scratch_folder(store: Path | None, file: Path | None, options: Resources) -
         return file and file.parent
     # A temporary store takes its work folder with it.
     return next((own for own in store.parents if own.suffix == WORK_SUFFIX), store).parent
-
-
-def _packed(task: Callable[[Chunk], np.ndarray], chunk: Chunk) -> str:
-    # A stage's results pass through JSON, which is slow at floats.
-    return b64encode(task(chunk).astype(float, copy=False).tobytes()).decode()

@@ -4,7 +4,9 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.io.stores import Store
+from tmpp_scale.options import DaskClient, PathName, RunOptions, resources
 from tmpp_scale.tables.summary import describe, summary_rows
 
 _ESTIMATED = "The counts are estimates from a sample; nodes with too little evidence are left out."
@@ -48,6 +50,19 @@ class StoredResult:
     def metadata(self) -> dict[str, str]:
         """What a Parquet file of this result says of itself."""
         return {"tmpp_estimated": "true"} if self.estimated else {}
+
+    @with_shared_docs
+    def verify(
+        self,
+        *,
+        memory: str | int | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        client: DaskClient | None = None,
+        scratch: PathName | None = None,
+    ) -> None:
+        """Read the whole store, and raise an error that names the first damaged file."""
+        self.store.verify(RunOptions(**resources(locals())))
 
     def __repr__(self) -> str:
         return describe(self.store.attrs)
