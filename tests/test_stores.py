@@ -65,7 +65,7 @@ def test_a_prepared_store_serves_any_delta(tiny_pieces, tmp_path):
     prepared = ts.prepare(edges, tmp_path / "edges")
     for delta in (2, 30):
         assert cells(ts.count(prepared, delta, ties="order")) == naive.counts(edges, delta, "order")
-    with pytest.raises(ts.TmppError, match="--columns cannot apply"):
+    with pytest.raises(ts.TmppError, match="`columns` cannot apply"):
         ts.count(prepared, 2, columns="1,2,3")
 
 

@@ -58,7 +58,7 @@ class Search:
 
     def _stretches(self, wide: bool, last: range) -> Iterator[tuple[Piece, int]]:
         """Yield pieces, each with the place from which on it holds all that an instance needs."""
-        own = self._job.map(
+        own = self._job.stage(
             "Finding the node", partial(_own_edges, self._edges, self._node), self._starts
         )
         _, own_ends, own_time = _join(own)

@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from tmpp_scale.counting.sampled.activity import Activity
 from tmpp_scale.docstrings import with_shared_docs
-from tmpp_scale.edges.copy import copy_array, write_labels
+from tmpp_scale.edges.edge_list import NODE_CHUNK
 from tmpp_scale.edges.input import EdgeInput
+from tmpp_scale.io.stores import Store
+from tmpp_scale.io.zarr_array import ZarrArray
 from tmpp_scale.options import DaskClient, EdgeData, PathName, split_options
 from tmpp_scale.results.prepared import PreparedEdges
 
-_MARK_CHUNK = 1 << 17
+_INDEX_CHUNK = 1 << 17
 
 
 @with_shared_docs
@@ -63,16 +64,16 @@ def prepare(
     source = EdgeInput(edges, read_options)
     with source.start_job(output, run_options, "prepare") as job:
         coded = source.read(job)
-        store = job.new_store("edges", 0)
-        write_labels(job, store, coded)
-        copy_array(job, store, "marks", ("mark",), coded.time_index, _MARK_CHUNK)
+        store = Store.begin(job, "edges", 0)
+        store.copy(job, "node", ["node"], coded.labels, NODE_CHUNK)
+        store.copy(job, "marks", ["mark"], coded.time_index, _INDEX_CHUNK)
         store.create("ends", {"edge": len(coded), "end": 2}, np.uint32, (1 << 15, 2), quick=True)
         store.create("time", {"edge": len(coded)}, np.int64, (1 << 15,), quick=True)
         targets = store["ends"], store["time"]
         Activity.of(job, coded, partial(_write_edges, targets)).write(store)
-        return PreparedEdges(job.finish(store, coded.attrs()))
+        return PreparedEdges(store.finish(job, coded.attrs()))
 
 
-def _write_edges(targets: Any, start: int, *arrays: np.ndarray) -> None:
+def _write_edges(targets: Sequence[ZarrArray], start: int, *arrays: np.ndarray) -> None:
     for target, array in zip(targets, arrays, strict=True):
         target[start : start + len(array)] = array

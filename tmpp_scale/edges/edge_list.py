@@ -59,26 +59,3 @@ class Edges:
             times = self.time[starts[index] : starts[index] + INDEX_STEP]
             found[index] = starts[index] + np.searchsorted(times, ticks[index])
         return found
-
-
-class Joined:
-    """Arrays of known lengths that are sliced as if they were one.
-
-    `load(part, start, stop)` reads from one of them; `empty` gives the dtype and the row's shape.
-    """
-
-    def __init__(self, load: Any, lengths: list[int], empty: np.ndarray) -> None:
-        self._load, self._empty = load, empty
-        self._bounds = np.cumsum([0, *lengths])
-        self.shape = (int(self._bounds[-1]), *empty.shape[1:])
-        self.dtype = empty.dtype
-
-    def __getitem__(self, rows: slice) -> np.ndarray:
-        start, stop, _ = rows.indices(self.shape[0])
-        pieces = []
-        while start < stop:
-            part = int(np.searchsorted(self._bounds, start, "right")) - 1
-            offset, end = int(self._bounds[part]), min(stop, int(self._bounds[part + 1]))
-            pieces.append(self._load(part, start - offset, end - offset))
-            start = end
-        return pieces[0] if len(pieces) == 1 else np.concatenate([self._empty, *pieces])

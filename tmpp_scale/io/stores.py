@@ -21,7 +21,6 @@ from tmpp_scale.options import PathName, RunOptions
 from tmpp_scale.runtime.arrays import LazyArray
 from tmpp_scale.runtime.manifest import MANIFEST, Manifest, read_manifest, write_manifest
 from tmpp_scale.runtime.storage import PARTIAL, Folder, local_path
-from tmpp_scale.runtime.workspace import WORK_SUFFIX as WORK_SUFFIX
 from tmpp_scale.runtime.workspace import work_folder
 lazy from tmpp_scale.runtime.job import Job, start_job
 
@@ -211,10 +210,6 @@ def labels_from_numpy(values: np.ndarray) -> pl.Series:
     if values.dtype.kind in "iu":
         return pl.Series("node", values)
     return pl.Series("node", values.tolist(), pl.String)
-
-
-def read_attrs(path: Path) -> Manifest | None:
-    return read_manifest(Folder(path))
 
 
 def is_store(location: PathName) -> bool:

@@ -72,7 +72,7 @@ def _fit_regrole(scan: Scan[FeatureTable], settings: Settings) -> Store:
     scope = Scope(scan.table.span, settings.inactive)
     fitter = new_fitter(scan, scope, settings)
     fit = fitter.fit(rank, beta)
-    attrs["summary"]["fit"] = f"{len(fit.history)} passes"
+    attrs["summary"]["fit"] = f"{len(fit.history)} iterations"
     if isinstance(fitter, Multiplicative):
         weigh = fitter.weights()
     else:

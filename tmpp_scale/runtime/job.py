@@ -21,7 +21,6 @@ from tmpp_scale.runtime.files import is_full_disk
 from tmpp_scale.runtime.journal import Journal
 from tmpp_scale.runtime.progress import progress_bar
 from tmpp_scale.runtime.scratch import Scratch, ScratchArray
-from tmpp_scale.runtime.shelf import Shelf
 from tmpp_scale.runtime.signals import Terminated, unwinding_on_signals
 from tmpp_scale.runtime.storage import Folder, noting_writes
 from tmpp_scale.runtime.workspace import Workspace
@@ -45,7 +44,6 @@ class Job:
         if resumable:
             areas = workspace.scratch, workspace.draft
             self._journal = Journal(workspace.journal, self.scratch, areas)
-        self.shelf = Shelf(workspace.scratch, self.budget.held, self._journal)
 
     def stage[Item, Result](
         self, label: str, task: Callable[[Item], Result], items: Iterable[Item]
@@ -73,8 +71,6 @@ class Job:
                 journal.save()
         return [done.pop(name) for name in names]
 
-    map = stage
-
     def release(self, *handles: object) -> None:
         """Delete the scratch arrays that are in these handles, or in lists or records of them.
 
@@ -96,18 +92,6 @@ class Job:
             yield
         finally:
             self.interim_area = outer
-
-    @property
-    def scheduler(self) -> Executor:
-        return self.executor
-
-    def new_store(self, kind: str, size: int) -> Any:
-        from tmpp_scale.io.stores import Store
-
-        return Store.begin(self, kind, size)
-
-    def finish(self, store: Any, attrs: Any) -> Any:
-        return store.finish(self, attrs)
 
     def share(self, array: LazyArray) -> LazyArray:
         """Move an array of numbers that is in memory, so that it need not travel with tasks."""

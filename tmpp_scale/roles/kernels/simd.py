@@ -21,17 +21,17 @@ _INDEX = ir.IntType(32)
 _intrinsic: Callable[[Any], Any] = intrinsic
 
 
-class _LanesType(types.Type):
+class _VectorType(types.Type):
     pass
 
 
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, _VECTOR)
 
 
-_LANES = _LanesType("Lanes")
+_FLOATS = _VectorType("FloatVector")
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -54,17 +54,19 @@ def load(typing: Any, array: Any, slot: Any, column: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=4, typ=_VECTOR)
 
-    return (_LANES(array, types.intp, types.intp), build) if _is_packed(array) else None
+    return (_FLOATS(array, types.intp, types.intp), build) if _is_packed(array) else None
 
 
 @_intrinsic
-def store(typing: Any, array: Any, slot: Any, column: Any, lanes: Any) -> Any:
+def store(typing: Any, array: Any, slot: Any, column: Any, vector: Any) -> Any:
     """Write `array[slot, column, :]`."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[3], _address(context, builder, signature, arguments), align=4)
 
-    return (types.void(array, types.intp, types.intp, _LANES), build) if _is_packed(array) else None
+    return (
+        (types.void(array, types.intp, types.intp, _FLOATS), build) if _is_packed(array) else None
+    )
 
 
 @_intrinsic
@@ -75,22 +77,22 @@ def spread(typing: Any, value: Any) -> Any:
         first = builder.insert_element(_VECTOR(None), arguments[0], _INDEX(0))
         return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, LANES)(None))
 
-    return _LANES(types.float32), build
+    return _FLOATS(types.float32), build
 
 
 @_intrinsic
-def positive(typing: Any, lanes: Any) -> Any:
+def positive(typing: Any, vector: Any) -> Any:
     """Replace what is not above zero with zero."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         above = builder.fcmp_ordered(">", arguments[0], _VECTOR(None))
         return builder.select(above, arguments[0], _VECTOR(None))
 
-    return _LANES(_LANES), build
+    return _FLOATS(_FLOATS), build
 
 
 @_intrinsic
-def total(typing: Any, lanes: Any) -> Any:
+def total(typing: Any, vector: Any) -> Any:
     """Add up the lanes."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -99,7 +101,7 @@ def total(typing: Any, lanes: Any) -> Any:
         reduce = cgutils.get_or_insert_function(builder.module, kind, name)
         return builder.call(reduce, [ir.FloatType()(-0.0), arguments[0]], fastmath=("reassoc",))
 
-    return types.float32(_LANES), build
+    return types.float32(_FLOATS), build
 
 
 def _define(symbol: Any, in_place: Any, instruction: str) -> None:
@@ -108,10 +110,10 @@ def _define(symbol: Any, in_place: Any, instruction: str) -> None:
         def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             return getattr(builder, instruction)(*arguments, flags=("contract",))
 
-        return _LANES(_LANES, _LANES), build
+        return _FLOATS(_FLOATS, _FLOATS), build
 
     def implement(left, right):  # type: ignore[no-untyped-def]
-        return (lambda left, right: apply(left, right)) if left == right == _LANES else None
+        return (lambda left, right: apply(left, right)) if left == right == _FLOATS else None
 
     for function in (symbol, in_place):
         overload(function, jit_options={"forceinline": True})(implement)
