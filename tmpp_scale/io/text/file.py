@@ -1,6 +1,5 @@
 """A text file as a stream of UTF-8, however it is compressed and encoded."""
 
-import codecs
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -34,9 +33,14 @@ class TextFile:
 
     @classmethod
     def at(cls, path: Path, place: str, encoding: str | None) -> TextFile:
+        try:
+            is_utf8 = "\xe9".encode(encoding or "utf-8", "replace").endswith(b"\xc3\xa9")
+        except LookupError:
+            raise TmppError(f"the `encoding` {encoding!r} is unknown; try cp1252") from None
         with path.open("rb") as file:
-            compressed = file.read(8).startswith(_COMPRESSED)
-        return cls(path, place, _check_encoding(encoding), compressed)
+            return cls(
+                path, place, None if is_utf8 else encoding, file.read(8).startswith(_COMPRESSED)
+            )
 
     def chunks(self, size: int) -> Iterator[bytes]:
         try:
@@ -137,13 +141,3 @@ def last_break(data: bytes) -> int:
 
 def _has_odd_quotes(data: bytes, end: int = -1) -> bool:
     return b'"' in data and np.count_nonzero(np.frombuffer(data, np.uint8, end) == _QUOTE) % 2 == 1
-
-
-def _check_encoding(encoding: str | None) -> str | None:
-    """Return None for UTF-8, which needs no conversion."""
-    try:
-        name = codecs.lookup(encoding or "utf-8").name
-        "".encode(name)
-    except LookupError:
-        raise TmppError(f"the `encoding` {encoding!r} is unknown; try cp1252 or utf-16") from None
-    return None if name in ("utf-8", "utf-8-sig") else name

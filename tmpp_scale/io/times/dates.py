@@ -1,5 +1,7 @@
 """Read times that are dates, as seconds since 1970 in UTC."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -7,23 +9,20 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.io.ids import code_labels
 from tmpp_scale.io.times.numbers import Times
 
-_YEAR, _DAY, _MONTH = r"(?<year>\d{4}|\d\d)", r"(?<day>\d\d?)", r"(?<month>\d\d?)"
-_NAME = r"(?<month>[a-z]{3})[a-z]*\.?"
-_DATES = {
-    "year-month-day": rf"(?<year>\d{{4}})[-/.]{_MONTH}[-/.]{_DAY}",
-    "day/month/year": rf"{_DAY}[-/.]{_MONTH}[-/.]{_YEAR}",
-    "month/day/year": rf"{_MONTH}[-/.]{_DAY}[-/.]{_YEAR}",
-    "yy-month-day": rf"(?<year>\d\d)[-/.]{_MONTH}[-/.]{_DAY}",
-    "day month year": rf"(?:[a-z]{{3}}, )?{_DAY}[- ]{_NAME}[- ]{_YEAR}",
-    "month day, year": rf"{_NAME} {_DAY},? (?<year>\d{{4}})",
+_PATTERNS = {
+    "year-month-day": ("%Y-%m-%d",),
+    "day/month/year": ("%d-%m-%y", "%d-%m-%Y"),
+    "month/day/year": ("%m-%d-%y", "%m-%d-%Y"),
+    "yy-month-day": ("%y-%m-%d",),
+    "day month year": ("%d-%b-%y", "%d-%b-%Y"),
+    "month day, year": ("%b-%d-%Y",),
 }
-DATE_ORDERS = tuple(_DATES)
-_ZONE = r"\s*(?<zone>z|utc|gmt|(?:utc|gmt)?(?<east>[+-]\d\d)(?::?(?<east_minutes>\d\d))?)?"
-_CLOCK = (
-    r"(?:(?:t|,?\s+)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?"
-    rf"\s*(?<half>[ap]m)?{_ZONE})?"
+DATE_ORDERS = tuple(_PATTERNS)
+_PARTS = (
+    r"^\s*(?:[a-z]{3}, )?(?<date>\w+?[-/. ]+\w+?[-/., ]+\d+)(?:(?:t|,?\s+)(?<clock>\d\d?:\d\d)"
+    r"(?<second>:\d\d)?(?:[.,](?<fraction>\d+))?\s*(?<half>[ap]m)?\s*(?<zone>z|utc|gmt)?"
+    r"(?<offset>[+-]\d\d(?::?\d\d)?)?)?\s*$"
 )
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _ISO_LENGTH = len("2024-01-31T12:00:00")
 _DIGITS = {"ms": 3, "us": 6, "ns": 9}
 
@@ -58,77 +57,64 @@ def read_formatted(values: pl.Series, pattern: str) -> Times:
 def read_dates(text: pl.Series, order: str) -> Times:
     """Read dates in one of `DATE_ORDERS`, with or without a time of day and an offset."""
     text = text.cast(pl.String).fill_null("")
-    if order == DATE_ORDERS[0] and len(text) and (times := _read_full_iso(text)):
-        return times
+    iso = _read_full_iso(text) if order == DATE_ORDERS[0] and len(text) else None
+    return iso or _read_distinct(text, order)
+
+
+def _read_distinct(text: pl.Series, order: str) -> Times:
     codes, distinct = code_labels(text)
-    fields = distinct.str.strip_chars().str.to_lowercase()
-    parts = fields.str.extract_groups(f"^{_DATES[order]}{_CLOCK}$").struct.unnest()
+    parts = distinct.str.to_lowercase().str.extract_groups(_PARTS).struct.unnest()
+    date = pl.col("date").str.replace_all("([a-z]{3})?[a-z]*[-/., ]+", "${1}-")
+    # As in strptime, two digits mean 1969 to 2068. Polars would take a year of any length.
+    date = date.str.replace("-69$", "-1969")
+    day = pl.coalesce(
+        pl.when(date.str.contains(_shape(form))).then(_parse(date, form))
+        for form in _PATTERNS[order]
+    )
+    blanks = {"clock": "0:00", "second": ":00", "half": "", "offset": "+00"}
+    clock = pl.concat_str(pl.lit("1970-01-01 "), *(pl.col(c).fill_null(blanks[c]) for c in blanks))
+    seconds = pl.coalesce(_parse(clock, f"%F {form}%#z") for form in ("%H:%M:%S", "%I:%M:%S%p"))
     whole, fraction, zoned = parts.select(
-        whole=_seconds_of_day() + _days() * 86400 - _offset(),
+        whole=day + seconds,
         fraction=_nanoseconds(pl.col("fraction")),
-        zoned=pl.col("zone").is_not_null(),
+        zoned=pl.coalesce("zone", "offset").is_not_null(),
     )[codes]
     return Times.of(whole, fraction.to_numpy(), 9, zoned.to_numpy())
 
 
 def _read_full_iso(text: pl.Series) -> Times | None:
     """Read the commonest form without a regular expression per row, or give up."""
-    separator = text[0][10:11]
-    if separator not in ("T", " ") or text.str.len_bytes().lt(_ISO_LENGTH).any():
+    if text[0][10:11] not in ("T", " "):
         return None
     head, tail = text.str.slice(0, _ISO_LENGTH), text.str.slice(_ISO_LENGTH)
-    pattern = f"%Y-%m-%d{separator}%H:%M:%S"
-    clock = head.str.to_datetime(pattern, time_unit="ms", strict=False, cache=False)
-    if clock.has_nulls():
-        return None
-    whole, fraction = clock.to_physical() // 1000, None
-    if tail.eq(tail[0]).all():
-        tail = tail.head(1)
+    whole = head.to_frame().select(_parse(pl.first(), f"%Y-%m-%d{text[0][10]}%H:%M:%S")).to_series()
+    tail, fraction = tail.head(1) if tail.eq(tail[0]).all() else tail, None
     if (pointed := tail.str.starts_with(".")).any():
         rest = tail.str.strip_prefix(".")
-        after = rest.str.strip_chars_start("0123456789").zip_with(pointed, tail)
-        digits = pl.first().str.slice(0, pl.first().str.len_bytes() - after.str.len_bytes())
-        fraction, tail = rest.to_frame().select(_nanoseconds(digits)).to_series().to_numpy(), after
-    codes, zones = code_labels(tail)
-    parts = zones.str.to_lowercase().str.extract_groups(rf"^(?<all>{_ZONE})\s*$").struct.unnest()
-    offsets = parts.select(pl.when(pl.col("all").is_not_null()).then(_offset())).to_series()
-    if offsets.has_nulls():
+        tail = rest.str.strip_chars_start("0123456789").zip_with(pointed, tail)
+        digits = pl.first().str.slice(0, pl.first().str.len_bytes() - tail.str.len_bytes())
+        fraction = np.broadcast_to(rest.to_frame().select(_nanoseconds(digits))[:, 0], len(text))
+    if whole.has_nulls() or not tail.str.contains(r"^( ?(Z|UTC|[+-][\d:]+))?$").all():
         return None
-    fraction = None if fraction is None else np.broadcast_to(fraction, len(whole))
-    return Times.of(
-        whole - offsets[codes], fraction, 9, parts["zone"].is_not_null().to_numpy()[codes]
+    zones = _read_distinct("1970-01-01T00:00:00" + tail, DATE_ORDERS[0])
+    return (
+        Times.of(whole + pl.Series(zones.whole), fraction, 9, zones.zoned)
+        if zones.valid.all()
+        else None
     )
 
 
-def _number(name: str) -> pl.Expr:
-    return pl.col(name).cast(pl.Int64, strict=False)
-
-
-def _days() -> pl.Expr:
-    year = _number("year")
-    # As in strptime, two digits mean 1969 to 2068.
-    century = pl.when(pl.col("year").str.len_bytes() > 2).then(0).when(year < 69).then(2000)
-    named = pl.col("month").replace_strict(
-        _MONTHS, range(1, 13), default=None, return_dtype=pl.Int64
+def _shape(form: str) -> str:
+    return (
+        "^" + re.sub("%[dmb]", r"\\w+", form).replace("%Y", r"\d{4}").replace("%y", r"\d\d") + "$"
     )
-    iso = pl.format(
-        "{}-{}-{}", year + century.otherwise(1900), _number("month").fill_null(named), "day"
+
+
+def _parse(text: pl.Expr, pattern: str) -> pl.Expr:
+    return (
+        text.str.to_datetime(pattern, time_unit="ms", strict=False, cache=False).to_physical()
+        // 1000
     )
-    return iso.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)
-
-
-def _seconds_of_day() -> pl.Expr:
-    hour, minute, second = (_number(name).fill_null(0) for name in ("hour", "minute", "second"))
-    half = pl.col("half")
-    possible = pl.when(half.is_null()).then(hour < 24).otherwise(hour <= 12)
-    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
-    return pl.when(possible, minute < 60, second <= 60).then(hour * 3600 + minute * 60 + second)
-
-
-def _offset() -> pl.Expr:
-    hours, minutes = _number("east").fill_null(0).abs(), _number("east_minutes").fill_null(0)
-    sign = pl.when(pl.col("east").str.starts_with("-")).then(-1).otherwise(1)
-    return pl.when(hours < 24, minutes < 60).then(sign * (hours * 3600 + minutes * 60))
 
 
 def _nanoseconds(digits: pl.Expr) -> pl.Expr:

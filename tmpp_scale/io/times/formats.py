@@ -80,19 +80,14 @@ def possible_formats(sample: pl.Series, options: ReadOptions, place: str) -> lis
 
 def settle(candidates: list[TimeFormat], columns: Iterable[pl.Series], place: str) -> TimeFormat:
     """Read on until some value fits one candidate alone."""
-    example = None
+    example = ""
     for values in columns:
         fits = np.array([candidate.read(values).valid for candidate in candidates])
-        # A value that fits none is a bad row, and proves nothing.
-        telling = fits.any(axis=0) & ~fits.all(axis=0)
-        if example is None and fits.any():
-            shared = values.filter(np.asarray(fits.any(axis=0)))
-            example = next(iter(shared.filter(shared.str.contains(r"\D"))), shared[0])
-        if telling.any():
-            scores = fits[:, telling].sum(axis=1)
-            candidates = [
-                c for c, score in zip(candidates, scores, strict=True) if score == scores.max()
-            ]
+        example = example or next(iter(values.filter(values.str.contains(r"\D"))), "")
+        scores = fits.sum(axis=1)
+        candidates = [
+            c for c, score in zip(candidates, scores, strict=True) if score == max(scores)
+        ]
         if len(candidates) == 1:
             return candidates[0]
     flag = f"`time_format={candidates[0].detail!r}`" if candidates[0].is_date else "`decimal`"
