@@ -1,5 +1,6 @@
 """Node roles in timestamped networks: temporal motif profiles at any scale."""
 
+from tmpp_scale.version import __version__ as __version__
 lazy from tmpp_scale import plots
 lazy from tmpp_scale.api.count import count
 lazy from tmpp_scale.api.demo import demo
@@ -22,7 +23,6 @@ lazy from tmpp_scale.results.roles import Roles
 lazy from tmpp_scale.results.significance import Significance
 lazy from tmpp_scale.simulation.mulch import Mulch
 
-__version__ = "0.1.0"
 __all__ = [
     "COLUMNS",
     "MOTIFS",

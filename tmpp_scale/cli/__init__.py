@@ -6,10 +6,10 @@ import threading
 
 import click
 
-from tmpp_scale import __version__
 from tmpp_scale.cli import counts, examples, findings, roles, stores
 from tmpp_scale.cli.messages import with_flags
 from tmpp_scale.errors import TmppError
+from tmpp_scale.version import __version__
 
 _JOBS = (examples, counts, findings, roles, stores)
 

@@ -10,7 +10,7 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.io.export import unescape
 from tmpp_scale.io.table import Locate
 from tmpp_scale.io.times.numbers import largest_exact
-from tmpp_scale.runtime.factorize import code_keys
+from tmpp_scale.runtime.factorize import code_labels
 
 ALWAYS_MISSING = ("\\N", "NULL", "<NA>", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!", "#DIV/0!")
 """What databases and spreadsheets write for no value."""
@@ -38,21 +38,6 @@ CASELESS = (
     r"|([0-9a-f]{2}[:-]){5}[0-9a-f]{2}|([0-9a-f]{0,4}:){3,7}[0-9a-f]{1,4}"  # MAC and IPv6
     r"|[\w.+'=%-]+@[\w-]+(\.[\w-]+)+)$"  # e-mail
 )
-
-
-def code_labels(labels: pl.Series) -> tuple[np.ndarray, pl.Series]:
-    """Return each label's code, and the distinct labels. There must be no nulls."""
-    if labels.dtype.is_integer():
-        codes, firsts = code_keys(labels.to_numpy())
-        return codes, labels.gather(firsts)
-    seed = 0
-    while True:
-        codes, firsts = code_keys(labels.hash(seed).to_numpy())
-        distinct = labels.gather(firsts).rechunk()
-        # Two ids with one hash are all but impossible, and must never be merged.
-        if distinct.gather(codes).eq(labels).all():
-            return codes, distinct
-        seed += 1
 
 
 def normal_form(labels: pl.Series) -> pl.Series:

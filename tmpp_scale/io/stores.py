@@ -14,7 +14,6 @@ import numpy as np
 import numpy.typing as npt
 import polars as pl
 
-from tmpp_scale import __version__
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.zarr_array import Region, ZarrArray
 from tmpp_scale.options import PathName, RunOptions
@@ -22,6 +21,7 @@ from tmpp_scale.runtime.arrays import LazyArray
 from tmpp_scale.runtime.manifest import MANIFEST, Manifest, read_manifest, write_manifest
 from tmpp_scale.runtime.storage import PARTIAL, Folder, local_path
 from tmpp_scale.runtime.workspace import work_folder
+from tmpp_scale.version import __version__
 lazy from tmpp_scale.runtime.job import Job, start_job
 
 FORMAT_VERSION = 1

@@ -10,8 +10,8 @@ import jinja2
 import polars as pl
 from matplotlib.figure import Figure
 
-from tmpp_scale import __version__
 from tmpp_scale.plots.style import render
+from tmpp_scale.version import __version__
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Number distinct keys from 0, in order of first appearance."""
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from tmpp_scale.runtime.cache_lines import fetch
@@ -19,6 +20,21 @@ def code_keys(keys: NDArray[np.integer]) -> tuple[NDArray[np.uint32], NDArray[np
         codes, firsts = keys.astype(np.uint32), np.empty(min(limit, len(keys)) + 1, np.uint32)
         return codes, firsts[: _look_up(codes, np.full(limit, _EMPTY), firsts)]
     return _hash_keys(np.require(keys, keys.dtype if keys.itemsize == 8 else np.uint64, ["C", "W"]))
+
+
+def code_labels(labels: pl.Series) -> tuple[np.ndarray, pl.Series]:
+    """Return each label's code, and the distinct labels. There must be no nulls."""
+    if labels.dtype.is_integer():
+        codes, firsts = code_keys(labels.to_numpy())
+        return codes, labels.gather(firsts)
+    seed = 0
+    while True:
+        codes, firsts = code_keys(labels.hash(seed).to_numpy())
+        distinct = labels.gather(firsts).rechunk()
+        # Two ids with one hash are all but impossible, and must never be merged.
+        if distinct.gather(codes).eq(labels).all():
+            return codes, distinct
+        seed += 1
 
 
 def _largest_table(keys: np.ndarray) -> int:

@@ -12,7 +12,6 @@ from uuid import uuid4
 
 import numpy as np
 
-from tmpp_scale import __version__
 from tmpp_scale.errors import TmppError
 from tmpp_scale.options import PathName, RunOptions
 from tmpp_scale.runtime.arrays import Concatenated, LazyArray
@@ -24,6 +23,7 @@ from tmpp_scale.runtime.scratch import Scratch, ScratchArray
 from tmpp_scale.runtime.signals import Terminated, unwinding_on_signals
 from tmpp_scale.runtime.storage import Folder, noting_writes
 from tmpp_scale.runtime.workspace import Workspace
+from tmpp_scale.version import __version__
 
 
 class Job:
