@@ -60,7 +60,9 @@ def engineered(flags: argparse.Namespace) -> None:
         compute = partial(ts.features, edges, network.every, scale="none")
         ours, (seconds, theirs) = call(compute), timed(peer, edges, network.every)
         found = compute().to_polars()
-        np.testing.assert_allclose(found, theirs.sort("node", "snapshot"), 1e-4, 1e-7)
+        np.testing.assert_allclose(
+            found.drop("snapshot_start"), theirs.sort("node", "snapshot"), 1e-4, 1e-7
+        )
         name = peer.__name__.partition("_")[0]
         table.row(
             network.name, name, f"{seconds:.2f} s", f"{ours:.3f} s", versus(seconds / ours, target)
@@ -77,7 +79,7 @@ def refex(flags: argparse.Namespace) -> None:
     path = cached(flags.work / "facebook-links.txt", lambda: edges)
     theirs = json.loads(harness.process(flags.graphrole, "-c", GRAPHROLE, path).stdout)
     compute = partial(ts.features, edges, 1, kind="refex", scale="none")
-    ours, found = call(compute, repeat=5), compute().to_polars().drop("node", "snapshot")
+    ours, found = call(compute, repeat=5), compute().to_polars().drop("node", "^snapshot.*$")
     expected = pl.DataFrame(theirs["features"])
     np.testing.assert_equal(set(found.columns), set(expected.columns))
     np.testing.assert_allclose(found, expected[found.columns], 1e-6)

@@ -27,6 +27,7 @@ def shared(name):
 def cells(result):
     """Return a result's table as {(node, [snapshot], [delta], column): value}, without zeros."""
     table = result if isinstance(result, pl.DataFrame) else result.to_polars()
+    table = table.drop("snapshot_start", strict=False)
     keys = [name for name in ("node", "snapshot", "delta") if name in table.columns]
     long = table.unpivot(index=keys).filter(pl.col("value") != 0)
     return {tuple(row[:-1]): row[-1] for row in long.iter_rows()}

@@ -147,7 +147,7 @@ def test_a_summary_assigns_every_row_however_it_is_run(store, tiny_blocks, monke
     table = clusters.to_polars()
     assert not clusters.exact
     assert table.equals(profiles.cluster(5, workers=2, memory="1GB").to_polars())
-    assert table.drop("cluster").equals(profiles.to_polars().select("node", "snapshot"))
+    assert table.drop("cluster").equals(profiles.to_polars().select("node", "^snapshot.*$"))
     assert clusters.tree_table()["size"][-1] == len(table) == clusters.sizes.sum()
     means = [shares[clusters.labels == number].mean(0) for number in range(5)]
     np.testing.assert_allclose(clusters.centroids, means)

@@ -77,7 +77,7 @@ def test_later_edges_leave_earlier_snapshots_alone():
 def test_empty_snapshots_stay_on_the_axis():
     edges = [("a", "b", start + step) for start in (-5, 0, 100) for step in range(3)]
     counts = ts.count(edges, 10, every=10)
-    assert counts.snapshots()["start"].to_list() == list(range(-5, 100, 10))
+    assert counts.snapshots()["snapshot_start"].to_list() == list(range(-5, 100, 10))
     assert counts.totals_table().filter(motif="M61")["instances"].to_list() == [20, *[0] * 9, 1]
 
 
@@ -86,7 +86,13 @@ def test_several_deltas():
     counts = ts.count(edges, [2, 9], every=20)
     for delta in (2, 9):
         assert cells(counts.at(delta)) == naive.snapshot_counts(edges, delta, 20)
-    assert counts.to_polars().columns[:4] == ["node", "snapshot", "delta", "M11_1"]
+    assert counts.to_polars().columns[:5] == [
+        "node",
+        "snapshot",
+        "snapshot_start",
+        "delta",
+        "M11_1",
+    ]
     with pytest.raises(ts.TmppError, match="choose one"):
         counts.totals()
     with pytest.raises(ts.TmppError, match="only at 2, 9"):

@@ -16,6 +16,11 @@ import tmpp_scale as ts
 ARCHIVES = sorted((Path(__file__).parent / "stores").glob("format-*.tar.xz"))
 
 
+def assert_as_released(table, path):
+    """Tables have gained this column since."""
+    assert_frame_equal(table.drop("snapshot_start", strict=False), pl.read_parquet(path))
+
+
 @pytest.fixture(params=ARCHIVES, ids=lambda path: path.name)
 def folder(request, tmp_path):
     with tarfile.open(request.param) as archive:
@@ -28,16 +33,16 @@ def folder(request, tmp_path):
 )
 def test_results_give_the_same_tables(folder, name):
     run("info", folder / name)
-    assert_frame_equal(
-        ts.open(folder / name).to_polars(), pl.read_parquet(folder / f"{name}.parquet")
-    )
+    assert_as_released(ts.open(folder / name).to_polars(), folder / f"{name}.parquet")
 
 
 def test_prepared_edges_give_the_same_counts(folder):
     counts = ts.count(folder / "edges", ["1h", "5h"], every="10d")
-    assert_frame_equal(counts.to_polars(), pl.read_parquet(folder / "counts.parquet"))
+    assert_as_released(counts.to_polars(), folder / "counts.parquet")
 
 
 def test_roles_still_forecast(folder):
-    expected = pl.read_parquet(folder / "forecast.parquet")
-    assert_frame_equal(ts.open(folder / "roles").forecast(method="transition"), expected)
+    model = ts.open(folder / "roles")
+    assert_as_released(forecast := model.forecast(method="transition"), folder / "forecast.parquet")
+    before, last = model.snapshots()["snapshot_start"].tail(2)
+    assert forecast["snapshot_start"][0] - last == last - before

@@ -44,7 +44,8 @@ def snapshots_of(edges, every):
 
 
 def by_key(features):
-    return {(node, snapshot): values for node, snapshot, *values in features.to_polars().rows()}
+    table = features.to_polars().drop("snapshot_start", strict=False)
+    return {(node, snapshot): values for node, snapshot, *values in table.rows()}
 
 
 @pytest.mark.parametrize(("seed", "nodes"), [(0, 8), (1, 30), (2, 150)])
@@ -92,7 +93,7 @@ def test_refex_matches_a_plain_version(graph):
     raw, binned = (
         ts.features(edges, 1, kind="refex", scale=s).to_polars() for s in ("none", "bins")
     )
-    assert set(raw.columns[2:]) == set(expected) and len(expected) > 5
+    assert set(raw.columns[3:]) == set(expected) and len(expected) > 5
     for name, values in expected.items():
         np.testing.assert_allclose(raw[name], [values[node] for node in raw["node"]], 1e-6)
         bins = naive.log_bins(values)
@@ -130,8 +131,8 @@ def test_tmpp_features_are_the_profiles_of_the_snapshots(tmp_path):
         found = ts.features(source, every, kind="tmpp", delta=5, min_count=4).to_polars()
         assert_frame_equal(found, expected, check_dtypes=False)
     roots = ts.features(counts, delta=3, scale="sqrt", positionless=True).to_polars()
-    np.testing.assert_allclose(np.linalg.norm(roots.drop("node", "snapshot"), axis=1), 1, 1e-6)
-    assert roots.width == 2 + 36
+    np.testing.assert_allclose(np.linalg.norm(roots.drop("node", "^snapshot.*$"), axis=1), 1, 1e-6)
+    assert roots.width == 3 + 36
 
 
 @pytest.mark.parametrize("kind", ["engineered", "refex", "tmpp"])
@@ -142,7 +143,7 @@ def test_a_cluster_gives_the_features_of_threads(client, tmp_path, kind):
     expected = ts.features(path, 10, kind=kind).to_polars()
     assert_frame_equal(ts.open(tmp_path / "x.zarr").to_polars(), expected, check_exact=True)
     dataset = xarray.open_zarr(tmp_path / "x.zarr", consolidated=False)
-    np.testing.assert_array_equal(dataset["X"], expected.drop("node", "snapshot"))
+    np.testing.assert_array_equal(dataset["X"], expected.drop("node", "^snapshot.*$"))
 
 
 def saved_forms(folder):

@@ -123,7 +123,7 @@ def test_the_roles_of_the_synthetic_graph_are_found():
     edges, truth = ts.role_graph(seed=1)
     weights = ts.regrole(ts.features(edges, 1), 4).to_polars()
     assert_frame_equal(weights[:, :2], truth.sort("node", "snapshot")[:, :2])
-    strongest = weights[:, 2:].to_numpy().argmax(axis=1)
+    strongest = weights[:, 3:].to_numpy().argmax(axis=1)
     assert normalized_mutual_info_score(truth.sort("node", "snapshot")["role"], strongest) > 0.7
 
 
@@ -230,7 +230,7 @@ def test_the_store_stands_alone_and_opens_in_xarray(tmp_path, inactive):
     run("export", model.path, tmp_path / "r.parquet")
     table = pl.read_parquet(tmp_path / "r.parquet")
     assert table["node"].to_list() == dataset["node"].values[dataset["row_node"].values].tolist()
-    np.testing.assert_array_equal(table[:, 2:], dataset["U"])
+    np.testing.assert_array_equal(table[:, 3:], dataset["U"])
     assert "explained" in run("info", model.path).stdout
 
 

@@ -85,7 +85,7 @@ def test_a_last_snapshot_that_has_only_begun_is_not_taken_for_silence():
     model = ts.regrole(ts.features(edges, 10), 3)
     forecast = model.forecast(1)
     assert forecast["snapshot"].to_list() == [9] * 30
-    assert forecast[:, 2:].to_numpy().sum() > 0.9 * model.to_numpy()[7].sum()
+    assert forecast[:, 3:].to_numpy().sum() > 0.9 * model.to_numpy()[7].sum()
     assert "vanished" not in model.anomalies(100)["event"]
 
 

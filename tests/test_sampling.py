@@ -34,7 +34,7 @@ def sampled(stream, tmp_path_factory):
 
 
 def matrix(table):
-    return table.to_polars().drop("node", "snapshot", "delta", strict=False).to_numpy()
+    return table.to_polars().drop("node", "^snapshot.*$", "delta", strict=False).to_numpy()
 
 
 def all_orders(sizes, drawn):
@@ -101,7 +101,7 @@ def test_intervals_hold_on_a_real_stream():
 
 
 def test_snapshots_and_positions_add_up_and_have_honest_errors(stream, sampled):
-    by_node = sampled.to_polars().drop("snapshot").group_by("node").sum().sort("node")
+    by_node = sampled.to_polars().drop("^snapshot.*$").group_by("node").sum().sort("node")
     overall = sampled.overall().select(min_count=1)
     np.testing.assert_allclose(by_node.drop("node").to_numpy(), matrix(overall))
     firsts = overall.to_polars().select(pl.col(r"^.*_1$").sum()).to_numpy()
@@ -236,7 +236,7 @@ def test_exports_say_that_counts_are_estimates(sampled, tmp_path):
     errors, _ = export("--errors")
     assert errors.columns == counts.columns
     assert errors.select("node", "snapshot").equals(counts.select("node", "snapshot"))
-    assert errors.drop("node", "snapshot").to_numpy().min() > 0
+    assert errors.drop("node", "^snapshot.*$").to_numpy().min() > 0
     assert export("--evidence", "--overall")[0].columns == ["node", "evidence"]
     assert export("--errors", "--totals", "--overall")[0].shape == (1, 36)
     assert "evidence below 10" in export("--profiles")[1]

@@ -44,7 +44,7 @@ def test_export(store, tmp_path, suffix, read):
     run("export", store, table, "--delta", 10, "--overall", "--force")
     assert cells(read(table)) == naive.counts(EDGES, 10)
     run("export", store, table, "--profiles", "--positionless", "--force")
-    assert read(table).columns == ["node", "snapshot", "delta", *ts.MOTIFS]
+    assert read(table).columns == ["node", "snapshot", "snapshot_start", "delta", *ts.MOTIFS]
     assert read(table).select(ts.MOTIFS).sum_horizontal().to_numpy() == pytest.approx(1)
 
 

@@ -10,6 +10,9 @@ delta : length, or list of lengths
     The longest time from an instance's first edge to its last, as 3600, "7d" or a timedelta.
 ties : {"strict", "order"}
     Edges at equal times never share an instance, or they follow the order of their rows.
+origin : number, date or str, optional
+    A time at which a snapshot begins. By default the first begins with the first edge, or with
+    its month, quarter or year.
 undirected : bool
     Ignore direction, which leaves 13 columns.
 output : path, optional

@@ -10,6 +10,7 @@ from tmpp_scale.edges.input import EdgeInput
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import Store
 from tmpp_scale.io.times.clock import Length
+from tmpp_scale.io.times.grid import Grid, Moment
 from tmpp_scale.options import DaskClient, EdgeData, NodeId, PathName, Ties, split_options, whole
 from tmpp_scale.results.counts import Counts
 from tmpp_scale.runtime.job import Job
@@ -26,6 +27,7 @@ def count(
     output: PathName | None = None,
     ties: Ties = "strict",
     every: Length | None = None,
+    origin: Moment | None = None,
     undirected: bool = False,
     sample: float | None = None,
     target_error: float | None = None,
@@ -56,7 +58,8 @@ def count(
     Parameters
     ----------
     every : length, optional
-        Also count per snapshot of this length. An instance belongs to that of its last edge.
+        Also count per snapshot of this length, as "7d", or by the calendar, as "1mo", "1q" or "1y".
+        An instance belongs to the snapshot of its last edge.
     sample : float, optional
         Estimate the counts with this share of the work, from a sample of time windows. Without it
         or `target_error`, or with 1, the counts are exact.
@@ -80,7 +83,7 @@ def count(
     [('M24', 1)]
     """
     read_options, run_options = split_options(locals())
-    settings = Settings.parse(delta, ties, every, undirected)
+    settings = Settings.parse(delta, ties, Grid.parse(every, origin), undirected)
     plan, recipe = _choose_plan(sample, target_error, seed, nodes)
     source = EdgeInput(edges, read_options, settings.durations)
     with source.start_job(output, run_options, "count", settings.to_json(), recipe) as job:

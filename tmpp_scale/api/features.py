@@ -6,6 +6,7 @@ from typing import Literal
 from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.io.stores import open_store
 from tmpp_scale.io.times.clock import Length
+from tmpp_scale.io.times.grid import Moment
 from tmpp_scale.node_features.build import FeatureData, build_features
 from tmpp_scale.node_features.settings import define_features
 from tmpp_scale.options import DaskClient, EdgeData, PathName, Ties, split_options
@@ -18,6 +19,7 @@ def features(
     edges: EdgeData | FeatureData,
     every: Length | None = None,
     *,
+    origin: Moment | None = None,
     kind: Literal["engineered", "refex", "tmpp", "table"] | None = None,
     output: PathName | None = None,
     scale: str | None = None,
@@ -59,7 +61,7 @@ def features(
         Edges as for `count`; counts that were made with `every`; or, for the kind "table", a table
         of node, snapshot and features, or an array [snapshot, node, feature].
     every : length, optional
-        The length of a snapshot.
+        The length of a snapshot, as "7d", or by the calendar "1mo", "1q" or "1y".
     kind : {"engineered", "refex", "tmpp", "table"}, optional
         By default "engineered" for edges, "tmpp" for counts and "table" for an array.
     scale : str, optional
@@ -80,7 +82,7 @@ def features(
     min_count : int, optional
         The fewest instances that give a node a TMPP in a snapshot; by default 1.
     like : Features, Roles or path, optional
-        Take all settings from these, with their watch list and their ReFeX recipe.
+        Take all settings from these, with their grid of snapshots, watch list and ReFeX recipe.
 
     Returns
     -------

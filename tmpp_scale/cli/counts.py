@@ -25,7 +25,8 @@ _undirected = click.option(
 @_deltas
 @flags.output("OUT.zarr", "The store to write.")
 @flags.ties
-@click.option("--every", metavar="LENGTH", help="Also count per snapshot of this length.")
+@click.option("--every", metavar="LENGTH", help="Also count per snapshot: 7d, or 1mo, 1q or 1y.")
+@flags.origin
 @_undirected
 @click.option("--sample", type=float, metavar="RATE", help="Estimate, with this share of the work.")
 @click.option(

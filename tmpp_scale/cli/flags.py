@@ -37,6 +37,9 @@ ties = click.option(
     show_default=True,
     help="Edges at equal times never share an instance, or follow the order of their rows.",
 )
+origin = click.option(
+    "--origin", metavar="TIME", help="A time at which a snapshot begins, as 2024-01-01."
+)
 one_delta = click.option("--delta", metavar="D", help="Which delta to use, if there are several.")
 positionless = click.option(
     "--positionless", is_flag=True, default=None, help="Sum each motif's positions."

@@ -14,7 +14,8 @@ _model = click.argument("store", metavar="ROLES.zarr")
 
 @click.command()
 @flags.edges
-@click.option("--every", metavar="LENGTH", help="The length of a snapshot, as 30d.")
+@click.option("--every", metavar="LENGTH", help="The length of a snapshot: 30d, or 1mo, 1q or 1y.")
+@flags.origin
 @click.option(
     "--kind",
     type=click.Choice(["engineered", "refex", "tmpp", "table"]),

@@ -16,6 +16,7 @@ from tmpp_scale.edges.windows import Window
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import TEXT, Store
 from tmpp_scale.io.times.clock import Duration, Length
+from tmpp_scale.io.times.grid import Grid
 from tmpp_scale.motifs.grid import DIRECTED, UNDIRECTED, MotifSet
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.shuffle import Segment
@@ -33,7 +34,7 @@ class Settings:
 
     deltas: tuple[Duration, ...]
     ties: str = "strict"
-    every: Duration | None = None
+    every: Grid | None = None
     undirected: bool = False
 
     @classmethod
@@ -41,7 +42,7 @@ class Settings:
         cls,
         delta: Length | Sequence[Length],
         ties: str = "strict",
-        every: Length | None = None,
+        every: Grid | None = None,
         undirected: bool = False,
     ) -> Settings:
         given: Any = delta if isinstance(delta, list | tuple | np.ndarray) else [delta]
@@ -50,12 +51,11 @@ class Settings:
             raise TmppError("give at least one `delta`")
         if ties not in TIE_RULES:
             raise TmppError(f"`ties` must be strict or order, not {ties!r}")
-        snapshot = None if every is None else Duration.parse(every, "`every`")
-        return cls(deltas, ties, snapshot, undirected)
+        return cls(deltas, ties, every, undirected)
 
     @property
     def durations(self) -> tuple[Duration, ...]:
-        return (*self.deltas, self.every) if self.every else self.deltas
+        return (*self.deltas, self.every.length) if self.every else self.deltas
 
     @property
     def motif_set(self) -> MotifSet:
@@ -68,7 +68,7 @@ class Settings:
         return {
             "deltas": [delta.text for delta in self.deltas],
             "ties": self.ties,
-            "every": self.every and self.every.text,
+            **(self.every.to_json() if self.every else {"every": None}),
             "undirected": self.undirected,
         }
 

@@ -13,6 +13,7 @@ from tmpp_scale.edges.input import EdgeInput
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.sources import as_paths, find_files
 from tmpp_scale.io.stores import Store, find_store
+from tmpp_scale.io.times.grid import Grid
 from tmpp_scale.node_features.from_counts import count_snapshots, profile_features, watched_ids
 from tmpp_scale.node_features.settings import Definition, define_features
 from tmpp_scale.node_features.store import write_features
@@ -26,7 +27,7 @@ from tmpp_scale.tables.scan import Scan, scanning, scanning_within
 lazy from tmpp_scale.node_features.from_edges import graph_features
 lazy from tmpp_scale.node_features.from_table import estimate_bytes, read_own
 
-_BYTES_PER_PROFILE = 1000
+_BYTES_PER_PROFILE, _DAY = 1000, 86_400
 
 type FeatureData = NodeTable | PathName | Sequence[PathName] | Frame | np.ndarray
 
@@ -52,13 +53,15 @@ def build_features(
         build, scratch_bytes, recipe = _source(data, definition, read_options)
         with start_job(output, run_options, recipe=recipe, scratch_bytes=scratch_bytes) as job:
             return build(job)
-    every, ties, watched = definition["every"], definition.get("ties"), watched_ids(like)
-    counted = (definition.get("delta") or every), ties or "strict", every
-    settings = Settings.parse(*counted, bool(definition.get("undirected")))
+    grid, watched = Grid.from_json(definition), watched_ids(like)
+    assert grid is not None
+    usual_delta = f"{grid.length.amount // _DAY}d" if grid.months else grid.length.text
+    delta, ties = definition.get("delta") or usual_delta, definition.get("ties") or "strict"
+    settings = Settings.parse(delta, ties, grid, bool(definition.get("undirected")))
     edges = EdgeInput(data, read_options, settings.durations[::-1])
     with edges.start_job(output, run_options, "features", definition, watched) as job:
         if definition["kind"] != "tmpp":
-            return graph_features(job, edges.read(job), definition)
+            return graph_features(job, edges.read(job), grid, definition)
         counts = count_snapshots(job, edges.read(job), settings, watched)
         return profile_features(job, counts, definition)
 

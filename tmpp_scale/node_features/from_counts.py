@@ -7,10 +7,10 @@ import numpy as np
 
 from tmpp_scale.counting.engine import Settings, count_edges
 from tmpp_scale.edges.edge_list import Edges
-from tmpp_scale.edges.snapshots import Snapshots
+from tmpp_scale.edges.snapshots import Snapshots, lies_on
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import Store
-from tmpp_scale.io.times.clock import Duration
+from tmpp_scale.io.times.grid import Grid
 from tmpp_scale.node_features.row_sort import send_rows
 from tmpp_scale.node_features.settings import COUNTED_BY, Definition
 from tmpp_scale.node_features.store import write_features
@@ -41,12 +41,11 @@ def count_snapshots(
 
 def profile_features(job: Job, counts: CountTable, definition: Definition) -> Store:
     """Settings that `definition` leaves open are taken from the counts."""
-    if counts.settings["every"] is None:
+    if not (grid := Grid.from_json(counts.settings)):
         raise TmppError("these counts have no snapshots; count with `every`")
-    every = Duration.parse(counts.settings["every"], "`every`")
-    length = counts.clock.ticks(every)
-    if length != counts.clock.ticks(Duration.parse(definition["every"] or every.text, "`every`")):
-        raise TmppError(f"these counts have snapshots of {every.text}, not {definition['every']}")
+    wanted = Grid.parse(definition["every"] or grid.length.text, definition.get("origin"))
+    if wanted and not lies_on(counts.store.attrs, wanted):
+        raise TmppError(f"these counts have snapshots of {grid}, not of {wanted}")
     for key in COUNTED_BY:
         if definition[key] not in (None, counts.settings[key]):
             raise TmppError(
@@ -56,7 +55,8 @@ def profile_features(job: Job, counts: CountTable, definition: Definition) -> St
     selection = selection.changed(definition["min_count"], definition["positionless"])
     profiles = ProfileTable(counts.store, selection)
     definition = definition | {
-        "every": every.text,
+        "aligned_to": None,
+        **grid.to_json(),
         "delta": counts.settings["deltas"][profiles.axis],
         "min_count": profiles.min_count,
         "positionless": selection.positionless,
@@ -71,12 +71,12 @@ def profile_features(job: Job, counts: CountTable, definition: Definition) -> St
             f"no node is in {profiles.min_count} or more motif instances in any snapshot;"
             " raise `delta` or lower `min_count`"
         )
-    starts, known = counts.store["snapshot_start"], counts.store.attrs
+    known = counts.store.attrs
     attrs: dict[str, object] = {
         key: known[key] for key in ("input", "clock", "absent") if key in known
     }
     attrs |= {"features": definition} | ({"estimated": True} if counts.estimated else {})
-    snapshots = Snapshots(int(starts[0]), length, starts.shape[0])
+    snapshots = Snapshots.of(known)
     return write_features(job, segments, profiles.columns, counts.store["node"], snapshots, attrs)
 
 

@@ -10,7 +10,7 @@ from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.snapshots import Snapshots
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import Store
-from tmpp_scale.io.times.clock import Duration
+from tmpp_scale.io.times.grid import Grid
 from tmpp_scale.node_features import refex
 from tmpp_scale.node_features.engineered import NAMES, engineered, ratio
 from tmpp_scale.node_features.graphs import Graph, Pairs
@@ -30,11 +30,11 @@ _MEMORY_PER_LINK, _MEMORY_PER_NODE, _MEMORY_PER_VALUE = 120, 80, 16
 _LIKELY_FEATURES = 40
 
 
-def graph_features(job: Job, edges: Edges, definition: Definition) -> Store:
+def graph_features(job: Job, edges: Edges, grid: Grid, definition: Definition) -> Store:
     """Return the finished store. A ReFeX recipe that had to be learned is added to `definition`."""
     if not len(edges):
         raise TmppError("there are no edges between two different nodes, so no features")
-    snapshots = Snapshots.over(edges, Duration.parse(definition["every"], "`every`"))
+    snapshots = Snapshots.over(edges, grid)
     segments, names, summary = _measure(job, edges, snapshots, definition)
     attrs = edges.attrs() | {"features": definition, "summary": summary}
     return write_features(job, segments, names, edges.labels, snapshots, attrs)

@@ -113,6 +113,7 @@ def _choose_columns(table: Table) -> list[str]:
     node, snapshot = match_wanted(KEYS, table.names)
     # pandas and R write their row numbers in a column without a name.
     names = [n for at, n in enumerate(table.names) if at not in (node, snapshot) and n.strip()]
+    names = [name for name in names if name != "snapshot_start"]
     if node is None or snapshot is None or not names:
         raise TmppError(
             f"{table.place} has no header with the columns node and snapshot, and one for each"

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from tmpp_scale.edges.snapshots import Snapshots
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import Store
 from tmpp_scale.io.times.clock import Duration
+from tmpp_scale.io.times.grid import Grid
 from tmpp_scale.motifs.grid import UNDIRECTED
 from tmpp_scale.options import one_of, whole
 from tmpp_scale.tables.counts import as_counts
@@ -22,10 +24,11 @@ _SCALES = {
     "tmpp": ("none", "sqrt"),
     "table": ("none",),
 }
+_GRID = {"every": None, "origin": None}
 _DEFAULTS: dict[str, Definition] = {
-    "engineered": {"every": None, "sources": None, "seed": 0},
-    "refex": {"every": None, "train": None, "link_snapshots": False},
-    "tmpp": dict.fromkeys(("every", "delta", "min_count", "positionless", *COUNTED_BY)),
+    "engineered": {**_GRID, "sources": None, "seed": 0},
+    "refex": {**_GRID, "train": None, "link_snapshots": False},
+    "tmpp": dict.fromkeys((*_GRID, "delta", "min_count", "positionless", *COUNTED_BY)),
     "table": {},
 }
 _KEYS = {"kind", "scale"}.union(*_DEFAULTS.values())
@@ -38,8 +41,12 @@ def define_features(data: object, arguments: Mapping[str, Any], like: Store | No
     counts = as_counts(data)
     if counts or getattr(data, "ndim", 2) > 2:
         given.setdefault("kind", "tmpp" if counts else "table")
-    for key in given.keys() & {"every", "delta"}:
-        given[key] = Duration.parse(given[key], f"`{key}`").text
+    if grid := Grid.parse(given.get("every")):
+        given["every"] = grid.length.text
+    if "origin" in given:
+        given["origin"] = str(given["origin"]).strip()
+    if "delta" in given:
+        given["delta"] = Duration.parse(given["delta"], "`delta`").text
     if like is not None:
         return _taken_from(like, given)
     kind = one_of("`kind`", given.get("kind", "engineered"), _SCALES)
@@ -70,4 +77,8 @@ def _taken_from(like: Store, given: Definition) -> Definition:
     for key in given:
         if given[key] != known.get(key):
             raise TmppError(f"`{key}` differs from the store given as `like`; leave it out")
-    return known
+    return (
+        known
+        if known["kind"] == "table"
+        else known | Snapshots.of(like.attrs).fixed_grid().to_json()
+    )

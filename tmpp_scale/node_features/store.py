@@ -37,8 +37,9 @@ def write_features(
     covered = 1.0
     if isinstance(snapshots, Snapshots):
         store.put("snapshot_start", ["snapshot"], snapshots.starts())
-        seen = attrs["input"]["last_tick"] + 1 - snapshots.start(snapshots.count - 1)
-        covered, snapshots = min(1.0, float(seen / snapshots.length)), snapshots.count
+        start, end = snapshots.bounds[-2:].tolist()
+        covered = min(1.0, (attrs["input"]["last_tick"] + 1 - start) / max(end - start, 1))
+        snapshots = snapshots.count
     snapshot_rows = np.pad(tally, (0, snapshots - len(tally)))
     store.put("snapshot_rows", ["snapshot"], snapshot_rows)
     store.put("feature", ["feature"], np.array(names, TEXT))

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -22,9 +21,10 @@ from tmpp_scale.plots.style import (
     new_figure,
     styled,
 )
+from tmpp_scale.plots.timelines import label_time, time_steps
 from tmpp_scale.results.roles import Roles
 
-_MOST_BARS, _MOST_WRITTEN, _MOST_IN_LEGEND, _MOST_STEPS = 24, 14, 12, 1000
+_MOST_BARS, _MOST_WRITTEN, _MOST_IN_LEGEND = 24, 14, 12
 _FORECASTERS: dict[str, tuple[str, dict[str, Any]]] = {
     "smoothed": ("smoothed (the default)", {"color": group_colour(0), "linewidth": 2.4}),
     "transition": ("U·M^h", {"color": group_colour(1)}),
@@ -129,7 +129,7 @@ def role_shares(model: Roles) -> Figure:
     table = model.shares()
     figure = new_figure(8.5, 4)
     above, axes = figure.subplots(2, sharex=True, height_ratios=(1, 3.5))
-    edges, active = _steps(model, table["active"].to_numpy()[:, None])
+    edges, active = time_steps(model, model.span, table["active"].to_numpy()[:, None])
     above.stairs(active[:, 0], edges, fill=True, color=FAINT)
     above.set_ylabel("active\nnodes")
     _stack(axes, model, table.select(model.columns).to_numpy())
@@ -192,21 +192,8 @@ def backtest(errors: pl.DataFrame) -> Figure:
     return figure
 
 
-def _steps(model: Roles, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The edges of the snapshots in time, and their values. Very many are averaged in groups."""
-    span, starts = model.span, model.snapshots().get_column("start", default=None)
-    if starts is not None and starts.dtype.is_temporal() and len(span) > 1:
-        times = starts.to_numpy()
-        edges = np.append(times, times[-1] + (times[-1] - times[-2]))
-    else:
-        edges = np.arange(span.stop + 1) - 0.5
-    firsts = np.array(span[:: -(-len(span) // _MOST_STEPS)])
-    means = np.add.reduceat(values, firsts) / np.diff(firsts, append=span.stop)[:, None]
-    return edges[np.append(firsts, span.stop)], means
-
-
 def _stack(axes: Axes, model: Roles, values: np.ndarray) -> None:
-    edges, values = _steps(model, values)
+    edges, values = time_steps(model, model.span, values)
     colours = [group_colour(role) for role in range(values.shape[1])]
     names = [f"role {role + 1}" for role in range(min(values.shape[1], _MOST_IN_LEGEND))]
     heights = np.concatenate([values, values[-1:]]).T
@@ -215,9 +202,4 @@ def _stack(axes: Axes, model: Roles, values: np.ndarray) -> None:
         areas[: len(names)], names, loc="center left", bbox_to_anchor=(1, 0.5), reverse=True
     )
     axes.set_xlim(edges[0], edges[-1])
-    if edges.dtype.kind == "M":
-        axes.xaxis.set_major_locator(locator := AutoDateLocator())
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
-    else:
-        axes.set_xlabel("snapshot")
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    label_time(axes, edges)

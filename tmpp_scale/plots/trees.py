@@ -73,6 +73,7 @@ def _names(clusters: Clusters, branches: list[int]) -> list[str]:
     sizes = np.r_[leaves.sizes, clusters.tree_table()["size"]]
     names = {branch: f"({short_number(sizes[branch])})" for branch in branches}
     if leaves.exact and (alone := [branch for branch in branches if sizes[branch] == 1]):
-        rows = clusters.keys(leaves.nodes[alone], leaves.snapshots[alone]).rows()
+        keys = clusters.keys(leaves.nodes[alone], leaves.snapshots[alone])
+        rows = keys.drop("snapshot_start", strict=False).rows()
         names |= {at: " @ ".join(map(label, row)) for at, row in zip(alone, rows, strict=True)}
     return list(names.values())

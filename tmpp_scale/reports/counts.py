@@ -145,7 +145,7 @@ def _motifs(counts: Counts) -> Iterator[Block]:
             [picture, Table(frequent.with_columns(_percent("share"), meaning), "Most frequent")]
         )
         if counts.settings["every"] is not None:
-            start = counts.info["input"]["first_time"]
+            start = counts.clock.format(int(counts.store["snapshot_start"][:1][0]))
             caption = f"Instances by snapshot of {counts.settings['every']}, from {start}."
             yield Picture(timelines.timeline(counts), caption)
     yield Picture(

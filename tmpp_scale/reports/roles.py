@@ -134,8 +134,8 @@ def _departures(model: Roles, options: Resources) -> Section:
 
 def _dated(table: pl.DataFrame) -> pl.DataFrame:
     """A start that is a plain number says no more than the snapshot's."""
-    dated = "start" in table.columns and table["start"].dtype.is_temporal()
-    return table if dated else table.drop("start", strict=False)
+    dated = "snapshot_start" in table.columns and table["snapshot_start"].dtype.is_temporal()
+    return table if dated else table.drop("snapshot_start", strict=False)
 
 
 def _command(model: Roles, name: str, flags: str) -> list[Block]:

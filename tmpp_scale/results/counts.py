@@ -24,11 +24,7 @@ class _WithTotals(CountTable):
         """The totals with a row per motif, and per snapshot and delta where they vary."""
         keys = pl.DataFrame({"motif": self.motif_set.motifs})
         if self.by_snapshot:
-            keys = (
-                self.snapshots()
-                .select("snapshot")
-                .join(keys, how="cross", maintain_order="left_right")
-            )
+            keys = self.snapshots().join(keys, how="cross", maintain_order="left_right")
         frames = []
         for view in self.each_delta():
             totals = pl.Series(self._total_name, view._totals().reshape(-1))

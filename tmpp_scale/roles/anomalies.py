@@ -110,8 +110,7 @@ def _row_table(model: RoleTable, found: np.ndarray) -> pl.DataFrame:
     roles = pl.Series([*model.columns, None])
     return pl.DataFrame(
         [
-            model.keys(nodes, snapshots)["node"],
-            *model.snapshots().drop("active")[snapshots],
+            *model.keys(nodes, snapshots),
             pl.Series("distance", found[:, 2]),
             pl.Series("event", EVENTS).gather(events),
             roles.gather(expected).alias("expected"),

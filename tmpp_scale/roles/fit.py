@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tmpp_scale.edges.snapshots import Snapshots, lies_on
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import Store
 from tmpp_scale.node_features.build import FeatureData, scanning_features
@@ -99,7 +100,10 @@ def _check_alike(fitted: FeatureTable, new: FeatureTable) -> None:
     )
     # Features of format 1 may not say how ties were counted.
     keys += ("ties",) * ("ties" in ours and "ties" in theirs)
-    if fitted.columns != new.columns or any(ours.get(key) != theirs.get(key) for key in keys):
+    same = fitted.columns == new.columns and all(ours.get(key) == theirs.get(key) for key in keys)
+    if same and keys:
+        same = lies_on(new.store.attrs, Snapshots.of(fitted.store.attrs).fixed_grid())
+    if not same:
         raise TmppError(
             "these are not the features that the roles were fitted to; make them with"
             f" `like`, or give the columns {', '.join(fitted.columns[:40])} in order"

@@ -72,8 +72,7 @@ class FeatureTable(NodeTable):
 
     def snapshots(self) -> pl.DataFrame:
         """Each snapshot's number, its start if it was cut from edges, and its active nodes."""
-        numbers = pl.DataFrame({"snapshot": np.arange(len(self.snapshot_rows))})
-        keys = super().snapshots() if "snapshot_start" in self.store else numbers
+        keys = self._snapshot_keys(np.arange(len(self.snapshot_rows)))
         return keys.with_columns(active=self.snapshot_rows)
 
     def _node_numbers(self) -> np.ndarray:

@@ -10,6 +10,7 @@ lazy import xarray
 
 from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.edges.lookup import find_node, node_ids
+from tmpp_scale.edges.snapshots import Snapshots
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.export import write_table
 from tmpp_scale.io.times.clock import Clock
@@ -73,8 +74,7 @@ class NodeTable(StoredResult):
         """Each snapshot's number and the time at which it starts."""
         if "snapshot_start" not in self.store:
             raise TmppError("these counts have no snapshots; count with `every`")
-        starts = self.clock.times(self.store["snapshot_start"][:])
-        return pl.DataFrame({"snapshot": np.arange(len(starts)), "start": starts})
+        return self._snapshot_keys(np.arange(len(self._starts)))
 
     def blocks(self, rows: slice = slice(None)) -> Iterator[Rows]:
         """Yield a range of rows in order of node and snapshot, in at least one block."""
@@ -99,9 +99,7 @@ class NodeTable(StoredResult):
     def keys(self, nodes: np.ndarray, snapshots: np.ndarray) -> pl.DataFrame:
         """The columns that name some rows, which may be in any order."""
         frame = node_ids(self.store["node"], nodes).to_frame()
-        if not self.by_snapshot:
-            return frame
-        return frame.with_columns(snapshot=snapshots.astype(np.int64))
+        return frame.hstack(self._snapshot_keys(snapshots)) if self.by_snapshot else frame
 
     def frame(self, rows: Rows) -> pl.DataFrame:
         values = pl.DataFrame(rows.values, list(self.columns), orient="row")
@@ -112,7 +110,7 @@ class NodeTable(StoredResult):
         return map(self.frame, self.blocks())
 
     def to_polars(self) -> pl.DataFrame:
-        """The whole table: `node`, then `snapshot` and `delta` where they vary, then the values."""
+        """All rows: `node`, then the snapshot and the delta where they vary, then the values."""
         return pl.concat(self.frames())
 
     def to_pandas(self) -> pd.DataFrame:
@@ -132,7 +130,10 @@ class NodeTable(StoredResult):
         numbers = self._node_numbers()
         labels = node_ids(self.store["node"], numbers).to_numpy()
         axes = self._outer_axes() | {"node": labels, "column": np.array(self.columns)}
-        return xarray.DataArray(self._dense(numbers), axes, list(axes), attrs=self.metadata)
+        array = xarray.DataArray(self._dense(numbers), axes, list(axes), attrs=self.metadata)
+        if self.by_snapshot and "snapshot_start" in self.store:
+            array["snapshot_start"] = "snapshot", self.clock.times(self._starts).to_numpy()
+        return array
 
     def nodes(self) -> pl.Series:
         """The ids of the table's nodes, sorted."""
@@ -152,6 +153,21 @@ class NodeTable(StoredResult):
     def _repr_html_(self) -> str:
         with pl.Config(tbl_cols=10, tbl_hide_dataframe_shape=True, float_precision=3):
             return super()._repr_html_() + next(self.frames()).head()._repr_html_()
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        return self.store["snapshot_start"][:]
+
+    def _snapshot_keys(self, numbers: np.ndarray) -> pl.DataFrame:
+        """A table of the user's own knows no times. A forecast asks for those after the last."""
+        frame = pl.DataFrame({"snapshot": numbers.astype(np.int64)})
+        if "snapshot_start" not in self.store:
+            return frame
+        if (count := int(numbers.max(initial=-1)) + 1) > len(self._starts):
+            starts = Snapshots.of(self.store.attrs).resized(count).starts()
+        else:
+            starts = self._starts
+        return frame.with_columns(snapshot_start=self.clock.times(starts[numbers]))
 
     def _index(self, rows: slice) -> tuple[np.ndarray, np.ndarray]:
         """The nodes and snapshots of a range of stored rows."""
