@@ -1,0 +1,1 @@
+"""Counts per event: the motifs that each one completes, from the past alone."""

@@ -1,0 +1,1 @@
+"""The compiled sliding window, which batches and live streams share."""
