@@ -12,6 +12,7 @@ lazy from tmpp_scale.api.regrole import regrole
 lazy from tmpp_scale.api.report import report
 lazy from tmpp_scale.api.significance import significance
 lazy from tmpp_scale.api.simulate import role_graph, simulate
+lazy from tmpp_scale.api.transformer import EventTransformer as EventTransformer
 lazy from tmpp_scale.errors import TmppError
 lazy from tmpp_scale.motifs.grid import COLUMNS, MOTIFS
 lazy from tmpp_scale.results.clusters import Clusters
@@ -21,8 +22,10 @@ lazy from tmpp_scale.results.prepared import PreparedEdges
 lazy from tmpp_scale.results.profiles import Profiles
 lazy from tmpp_scale.results.roles import Roles
 lazy from tmpp_scale.results.significance import Significance
+lazy from tmpp_scale.results.stream import Stream
 lazy from tmpp_scale.simulation.mulch import Mulch
 
+# EventTransformer is left out, as it needs scikit-learn.
 __all__ = [
     "COLUMNS",
     "MOTIFS",
@@ -34,6 +37,7 @@ __all__ = [
     "Profiles",
     "Roles",
     "Significance",
+    "Stream",
     "TmppError",
     "count",
     "demo",

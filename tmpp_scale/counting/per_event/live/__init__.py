@@ -1,0 +1,1 @@
+"""Score events as they come, with ids and times as users have them."""
