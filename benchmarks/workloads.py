@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 import tmpp_scale as ts
-from tmpp_scale.runtime.files import replacing
+from tmpp_scale.runtime.storage.files import replacing
 
 HOUR, DAY, WEEK = 3600, 86_400, 604_800
 _GAP = 60 * DAY

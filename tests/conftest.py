@@ -1,6 +1,9 @@
+from uuid import uuid4
+
 import pytest
 from hypothesis import HealthCheck, settings
 
+from benchmarks import buckets
 from benchmarks.harness import local_cluster
 
 settings.register_profile(
@@ -23,6 +26,23 @@ def client():
         Client(cluster, set_as_default=False) as connected,
     ):
         yield connected
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    if not buckets.find_weed():
+        pytest.skip("needs SeaweedFS: put weed on the PATH, or set TMPP_WEED")
+    with buckets.s3_server(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture
+def s3(s3_server, monkeypatch):
+    """The URL of an empty prefix in a real bucket, which the environment gives access to."""
+    for name, value in buckets.environment(s3_server.port).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr("tmpp_scale.runtime.storage.lease._BEAT_SECONDS", 0.2)
+    return f"s3://{buckets.BUCKET}/{uuid4().hex}"
 
 
 @pytest.fixture

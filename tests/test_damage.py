@@ -12,7 +12,7 @@ import pytest
 from support import TOY, cells, command, python, random_edges, run, write_edges
 
 import tmpp_scale as ts
-from tmpp_scale.runtime.storage import Folder
+from tmpp_scale.runtime.storage.folder import Folder
 
 EDGES = random_edges(5)
 MAKERS = {

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tmpp_scale.runtime import shuffle
+from tmpp_scale.runtime import rounds, shuffle
+from tmpp_scale.runtime.job import start_job
 from tmpp_scale.runtime.scratch import Scratch
-from tmpp_scale.runtime.storage import Folder
+from tmpp_scale.runtime.storage.folder import Folder
 
 senders = st.lists(
     st.lists(st.tuples(st.integers(-9, 9), st.integers(0, 3)), max_size=25), max_size=9
@@ -43,3 +44,14 @@ def test_ranges_cover_all_records_in_order(scratch, sent, size, split_ties):
     assert [row for part in merged for row in part.columns[0]] == rows
     if not split_ties:
         assert sum(len(set(part.keys)) for part in merged) == len(set(keys))
+
+
+@given(senders, st.integers(1, 200))
+def test_rounds_keep_the_records_and_their_order(scratch, monkeypatch, sent, size):
+    monkeypatch.setattr(rounds, "_LOCAL_FAN_IN", 2)
+    monkeypatch.setattr(rounds, "_LARGEST_SEGMENT", 8 * size)
+    segments, keys, rows = send_all(scratch, sent)
+    with start_job(None, {"workers": 1}) as job, rounds.in_rounds(job, segments, 99) as merged:
+        found = [*shuffle.gather_partition(merged, key) for key in range(-9, 10)]
+        assert len(found) == len(keys)
+        assert [*part for part in found] == rows

@@ -67,6 +67,8 @@ client : distributed.Client, optional
     A Dask client to run on.
 scratch : path, optional
     The folder for temporary files. By default they go beside the output.
+storage_options : dict, optional
+    Credentials and settings for s3://, gs:// and az:// URLs, in place of the environment's.
 force : bool
     Replace an existing result.
 """

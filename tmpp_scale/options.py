@@ -25,6 +25,7 @@ PathName = str | PathLike[str]
 type DaskClient = Client
 type Frame = pl.DataFrame | pl.LazyFrame | pd.DataFrame | ArrowStream
 type EdgeData = PathName | Sequence[PathName] | Frame | Sequence[Sequence[object]]
+type StorageOptions = Mapping[str, str | bool]
 type NodeId = str | int
 type Ties = Literal["strict", "order"]
 type Metric = Literal["euclidean", "hellinger"]

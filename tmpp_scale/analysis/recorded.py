@@ -1,7 +1,5 @@
 """Find the edges that counts were made from, and make sure that they are still the same."""
 
-from pathlib import Path
-
 import numpy as np
 import polars as pl
 
@@ -13,6 +11,7 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.io.times.grid import Grid
 from tmpp_scale.options import NodeId
 from tmpp_scale.runtime.job import Job
+from tmpp_scale.runtime.storage.locations import locate
 from tmpp_scale.tables.counts import CountTable
 lazy from tmpp_scale.counting.watched.plan import count_watched
 lazy from tmpp_scale.counting.watched.watch_list import WatchList
@@ -35,7 +34,7 @@ def recorded_input(counts: CountTable) -> EdgeInput:
     if not paths:
         raise TmppError(f"these counts were made from a table in memory; {advice}")
     for path in paths:
-        if not Path(path).exists():
+        if not locate(path).exists():
             raise TmppError(f"these counts were made from {path}, which is gone; {advice}")
     options = read.get("options", {})
     if read.get("prepared"):

@@ -11,14 +11,25 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import Store
 from tmpp_scale.io.times.clock import Length
 from tmpp_scale.io.times.grid import Grid, Moment
-from tmpp_scale.options import DaskClient, EdgeData, NodeId, PathName, Ties, split_options, whole
+from tmpp_scale.options import (
+    DaskClient,
+    EdgeData,
+    NodeId,
+    PathName,
+    StorageOptions,
+    Ties,
+    split_options,
+    whole,
+)
 from tmpp_scale.results.counts import Counts
 from tmpp_scale.runtime.job import Job
+from tmpp_scale.runtime.storage.locations import with_storage_options
 lazy from tmpp_scale.counting.sampled.plan import Sampling
 lazy from tmpp_scale.counting.watched.plan import count_watched
 lazy from tmpp_scale.counting.watched.watch_list import WatchList
 
 
+@with_storage_options
 @with_shared_docs
 def count(
     edges: EdgeData,
@@ -51,6 +62,7 @@ def count(
     scheduler: str | None = None,
     client: DaskClient | None = None,
     scratch: PathName | None = None,
+    storage_options: StorageOptions | None = None,
     force: bool = False,
 ) -> Counts:
     """Count how often each node holds each position in the three-edge temporal motifs.

@@ -1,14 +1,13 @@
 """A whole analysis that needs no data: simulate, count, cluster and report."""
 
-from pathlib import Path
-
 from tmpp_scale.api.count import count
 from tmpp_scale.api.report import report
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.export import write_table
 from tmpp_scale.options import PathName
 from tmpp_scale.results.clusters import Clusters
-from tmpp_scale.runtime.files import check_output_file
+from tmpp_scale.runtime.storage.files import check_output_file
+from tmpp_scale.runtime.storage.locations import local_path
 from tmpp_scale.simulation.mulch import Mulch
 
 DELTA = 5
@@ -36,7 +35,7 @@ def demo(output: PathName = "tmpp-demo", *, force: bool = False) -> Clusters:
     >>> ts.demo("tmpp-demo").k
     5
     """
-    folder = Path(output).expanduser()
+    folder = local_path(output)
     if folder.exists() and not folder.is_dir():
         raise TmppError(f"{folder} is a file; give the name of a folder")
     edges, blocks, table, page = (check_output_file(folder / name, force) for name in _FILES)

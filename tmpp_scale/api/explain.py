@@ -14,11 +14,22 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.io.times.clock import Length
 from tmpp_scale.motifs.grid import UNDIRECTED
 from tmpp_scale.motifs.wording import find_columns
-from tmpp_scale.options import DaskClient, EdgeData, NodeId, PathName, Ties, split_options, whole
+from tmpp_scale.options import (
+    DaskClient,
+    EdgeData,
+    NodeId,
+    PathName,
+    StorageOptions,
+    Ties,
+    split_options,
+    whole,
+)
 from tmpp_scale.results.counts import Counts
+from tmpp_scale.runtime.storage.locations import with_storage_options
 from tmpp_scale.tables.counts import as_counts
 
 
+@with_storage_options
 @with_shared_docs
 def explain(
     edges: EdgeData | Counts,
@@ -48,6 +59,7 @@ def explain(
     scheduler: str | None = None,
     client: DaskClient | None = None,
     scratch: PathName | None = None,
+    storage_options: StorageOptions | None = None,
 ) -> pl.DataFrame:
     """List the instances behind one node's count, in time order.
 

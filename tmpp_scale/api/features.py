@@ -9,11 +9,13 @@ from tmpp_scale.io.times.clock import Length
 from tmpp_scale.io.times.grid import Moment
 from tmpp_scale.node_features.build import FeatureData, build_features
 from tmpp_scale.node_features.settings import define_features
-from tmpp_scale.options import DaskClient, EdgeData, PathName, Ties, split_options
+from tmpp_scale.options import DaskClient, EdgeData, PathName, StorageOptions, Ties, split_options
 from tmpp_scale.results.features import Features
+from tmpp_scale.runtime.storage.locations import with_storage_options
 from tmpp_scale.tables.features import FeatureTable
 
 
+@with_storage_options
 @with_shared_docs
 def features(
     edges: EdgeData | FeatureData,
@@ -51,6 +53,7 @@ def features(
     scheduler: str | None = None,
     client: DaskClient | None = None,
     scratch: PathName | None = None,
+    storage_options: StorageOptions | None = None,
     force: bool = False,
 ) -> Features:
     """Describe each node in each snapshot in which it is active.

@@ -2,14 +2,16 @@
 
 from typing import Literal, overload
 
+from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import open_store
-from tmpp_scale.options import PathName
+from tmpp_scale.options import PathName, StorageOptions
 from tmpp_scale.results.counts import Counts
 from tmpp_scale.results.features import Features
 from tmpp_scale.results.prepared import PreparedEdges
 from tmpp_scale.results.roles import Roles
 from tmpp_scale.results.significance import Significance
+from tmpp_scale.runtime.storage.locations import with_storage_options
 
 type Result = Counts | PreparedEdges | Features | Roles | Significance
 
@@ -23,18 +25,28 @@ _CLASS_OF_KIND: dict[str, type[Result]] = {
 
 
 @overload
-def open(path: PathName, kind: Literal["counts"]) -> Counts: ...
+def open(
+    path: PathName, kind: Literal["counts"], *, storage_options: StorageOptions | None = None
+) -> Counts: ...
 @overload
-def open(path: PathName, kind: Literal["roles"]) -> Roles: ...
+def open(
+    path: PathName, kind: Literal["roles"], *, storage_options: StorageOptions | None = None
+) -> Roles: ...
 @overload
-def open(path: PathName, kind: str | None = None) -> Result: ...
-def open(path: PathName, kind: str | None = None) -> Result:
+def open(
+    path: PathName, kind: str | None = None, *, storage_options: StorageOptions | None = None
+) -> Result: ...
+@with_storage_options
+@with_shared_docs
+def open(
+    path: PathName, kind: str | None = None, *, storage_options: StorageOptions | None = None
+) -> Result:
     """Open a complete store.
 
     Parameters
     ----------
     path : path
-        The store's folder.
+        The store's folder or URL.
     kind : str, optional
         What it must hold, as "counts" or "roles". A store of another kind is refused.
 

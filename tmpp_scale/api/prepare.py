@@ -11,12 +11,14 @@ from tmpp_scale.edges.edge_list import NODE_CHUNK
 from tmpp_scale.edges.input import EdgeInput
 from tmpp_scale.io.stores import Store
 from tmpp_scale.io.zarr_array import ZarrArray
-from tmpp_scale.options import DaskClient, EdgeData, PathName, split_options
+from tmpp_scale.options import DaskClient, EdgeData, PathName, StorageOptions, split_options
 from tmpp_scale.results.prepared import PreparedEdges
+from tmpp_scale.runtime.storage.locations import with_storage_options
 
 _INDEX_CHUNK = 1 << 17
 
 
+@with_storage_options
 @with_shared_docs
 def prepare(
     edges: EdgeData,
@@ -40,6 +42,7 @@ def prepare(
     scheduler: str | None = None,
     client: DaskClient | None = None,
     scratch: PathName | None = None,
+    storage_options: StorageOptions | None = None,
     force: bool = False,
 ) -> PreparedEdges:
     """Read, number and sort edges once, into a store that serves any later job.

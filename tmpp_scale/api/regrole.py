@@ -5,12 +5,14 @@ from typing import Literal
 
 from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.node_features.build import FeatureData
-from tmpp_scale.options import DaskClient, PathName, split_options
+from tmpp_scale.options import DaskClient, PathName, StorageOptions, split_options
 from tmpp_scale.results.roles import Roles
 from tmpp_scale.roles.fit import fit_roles
 from tmpp_scale.roles.settings import Settings
+from tmpp_scale.runtime.storage.locations import with_storage_options
 
 
+@with_storage_options
 @with_shared_docs
 def regrole(
     features: FeatureData,
@@ -28,6 +30,7 @@ def regrole(
     scheduler: str | None = None,
     client: DaskClient | None = None,
     scratch: PathName | None = None,
+    storage_options: StorageOptions | None = None,
     force: bool = False,
 ) -> Roles:
     """Find roles that mean the same in all snapshots, and how nodes move between them.

@@ -6,10 +6,18 @@ from tmpp_scale.api.open import open
 from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.times.clock import Length
-from tmpp_scale.options import ClusterMethod, DaskClient, Metric, PathName, resources
+from tmpp_scale.options import (
+    ClusterMethod,
+    DaskClient,
+    Metric,
+    PathName,
+    StorageOptions,
+    resources,
+)
 from tmpp_scale.reports.choices import Choices
 from tmpp_scale.reports.page import Facts, Section, page
-from tmpp_scale.runtime.files import check_output_file, replacing
+from tmpp_scale.runtime.storage.files import check_output_file, replacing
+from tmpp_scale.runtime.storage.locations import Location, with_storage_options
 from tmpp_scale.tables.stored import StoredResult
 from tmpp_scale.tables.summary import summary_rows
 lazy from tmpp_scale.reports import counts, roles, significance
@@ -18,6 +26,7 @@ lazy from tmpp_scale.reports import counts, roles, significance
 _PAGES = {"counts": lambda: counts, "roles": lambda: roles, "significance": lambda: significance}
 
 
+@with_storage_options
 @with_shared_docs
 def report(
     store: StoredResult | PathName,
@@ -35,8 +44,9 @@ def report(
     scheduler: str | None = None,
     client: DaskClient | None = None,
     scratch: PathName | None = None,
+    storage_options: StorageOptions | None = None,
     force: bool = False,
-) -> Path:
+) -> Location:
     """Write one self-contained HTML page about a result.
 
     Parameters

@@ -10,12 +10,23 @@ from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.edges.input import EdgeInput
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.times.clock import Length
-from tmpp_scale.options import DaskClient, EdgeData, PathName, Ties, one_of, split_options, whole
+from tmpp_scale.options import (
+    DaskClient,
+    EdgeData,
+    PathName,
+    StorageOptions,
+    Ties,
+    one_of,
+    split_options,
+    whole,
+)
 from tmpp_scale.results.significance import Significance
+from tmpp_scale.runtime.storage.locations import with_storage_options
 
 MOST_REPLICATES = 100_000
 
 
+@with_storage_options
 @with_shared_docs
 def significance(
     edges: EdgeData,
@@ -45,6 +56,7 @@ def significance(
     scheduler: str | None = None,
     client: DaskClient | None = None,
     scratch: PathName | None = None,
+    storage_options: StorageOptions | None = None,
     force: bool = False,
 ) -> Significance:
     """Compare the totals, and each node's counts, with those of shuffled edges.

@@ -10,6 +10,7 @@ import tmpp_scale as ts
 from tmpp_scale.cli.messages import with_flags
 lazy from tmpp_scale.io.export import check_table, write_table
 lazy from tmpp_scale.plots.style import check_picture, save
+lazy from tmpp_scale.runtime.storage.locations import storage_at
 lazy from tmpp_scale.tables.stored import StoredResult
 lazy from tmpp_scale.tables.summary import printable
 
@@ -20,7 +21,7 @@ def check_tables(force: bool, output: str | None, *others: str | None) -> None:
     """Refuse bad names before any long work. Of the `others`, None is one that is not wanted."""
     names = [output, *(name for name in others if name is not None)]
     paths = [check_table(name, force) for name in names]
-    if len({path and path.resolve() for path in paths}) < len(paths):
+    if len({path and str(storage_at(path)) for path in paths}) < len(paths):
         raise click.UsageError("each table needs a place of its own")
 
 

@@ -1,7 +1,8 @@
 """Count a plan's pieces, and write the result to a store."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,8 +20,9 @@ from tmpp_scale.io.times.clock import Duration, Length
 from tmpp_scale.io.times.grid import Grid
 from tmpp_scale.motifs.grid import DIRECTED, UNDIRECTED, MotifSet
 from tmpp_scale.runtime.job import Job
+from tmpp_scale.runtime.rounds import in_rounds
 from tmpp_scale.runtime.shuffle import Segment
-lazy from tmpp_scale.counting.sums import RowIndex, write_counts
+lazy from tmpp_scale.counting.sums import ROW_CHUNK, RowIndex, write_counts
 lazy from tmpp_scale.counting.three_edge.kernel import ThreeEdgeKernel
 
 TIE_RULES = ("strict", "order")
@@ -129,6 +131,18 @@ class Counting:
             totals[part.groups] += part.totals
         return totals
 
+    @contextmanager
+    def gathering(self, partials: list[list[Segment]]) -> Iterator[list[list[Segment]]]:
+        """Merge each list of partials in rounds, if the sum would make too many requests."""
+        with ExitStack() as stack:
+            yield [
+                stack.enter_context(in_rounds(self.job, own, self._blocks(own))) for own in partials
+            ]
+
+    def _blocks(self, partials: list[Segment]) -> int:
+        """About how many tasks will gather from the partials."""
+        return (sum(map(len, partials)) if self.snapshots else self.edges.nodes) // ROW_CHUNK
+
     def begin_store(
         self, kind: str, partials: Sequence[Segment] = (), bytes_per_cell: int = 8
     ) -> tuple[Store, list[RowIndex]]:
@@ -159,9 +173,10 @@ class Counting:
         (counted,) = self.count_by_delta(self.plan())
         totals = np.array([self.add_totals(parts, axis) for axis, parts in enumerate(counted)])
         partials = [partials_of(parts) for parts in counted]
-        store, indexes = self.begin_store("counts", [*each for each in partials])
-        for index in indexes:
-            write_counts(self.job, store, index, self.motif_set, partials)
+        with self.gathering(partials) as gathered:
+            store, indexes = self.begin_store("counts", [*each for each in gathered])
+            for index in indexes:
+                write_counts(self.job, store, index, self.motif_set, gathered)
         self.job.release(partials)
         return store, totals
 

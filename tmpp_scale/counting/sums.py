@@ -13,7 +13,7 @@ from tmpp_scale.motifs.grid import MotifSet
 from tmpp_scale.runtime.arrays import Concatenated, LazyArray
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.scratch import Scratch, ScratchArray
-from tmpp_scale.runtime.shuffle import Bound, Segment, choose_ranges, gather, locate
+from tmpp_scale.runtime.shuffle import Bound, Segment, choose_ranges, gather, gather_keys
 
 ROW_CHUNK = 1 << 13
 _KEYS_PER_TASK = 1 << 20
@@ -122,7 +122,5 @@ def _write_block(
 def _list_keys(
     scratch: Scratch, partials: Sequence[Segment], bounds: tuple[Bound, Bound]
 ) -> ScratchArray:
-    keys = np.sort(
-        np.concatenate([np.empty(0, np.int64), *(k for *_, k in locate(partials, *bounds))])
-    )
+    keys = np.sort(np.concatenate([np.empty(0, np.int64), *gather_keys(partials, *bounds)]))
     return scratch.put(keys[np.diff(keys, prepend=-1) > 0])

@@ -45,10 +45,8 @@ class EdgeInput:
         self._input: Edges | list[EdgeTable]
         if store := find_store(edges, "edges"):
             self._input = prepared = _open_prepared(store, options)
-            self._files, self.rows = (
-                [Path(prepared.summary["prepared"], "zarr.json")],
-                len(prepared),
-            )
+            self._files: list[Path] = []
+            self.rows = len(prepared)
             self._clock = prepared.clock
             typical = (prepared.summary["last_tick"] or 0) / 10**prepared.clock.decimals
         else:
@@ -66,7 +64,11 @@ class EdgeInput:
     ) -> AbstractContextManager[Job]:
         """Begin a job on these edges. If it is killed, one with the same `settings` resumes it."""
         stats = [(path, path.stat()) for path in self._files]
-        stamps = [(path, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in stats]
+        stamps: list[object] = [
+            (path, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in stats
+        ]
+        if isinstance(self._input, Edges) and self._input.store:
+            stamps = [(self._input.store.path, self._input.store.version)]
         # A frame cannot be recognised again.
         recipe = [stamps, self._options, *settings] if stamps else None
         # Prepared edges stay in their store, so only results need scratch space.
@@ -78,6 +80,7 @@ class EdgeInput:
         for path in self._files[:1] + self._files[-1:]:
             job.executor.check_shared(path)
         if isinstance(self._input, Edges):
+            job.executor.check_shared(self._input.summary["prepared"])
             edges = replace(self._input, clock=self._clock)
         else:
             edges = self._read_tables(job, self._input)

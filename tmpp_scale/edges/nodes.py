@@ -19,6 +19,7 @@ from tmpp_scale.io.table import Table
 from tmpp_scale.options import ReadOptions
 from tmpp_scale.runtime.arrays import Concatenated
 from tmpp_scale.runtime.job import Job
+from tmpp_scale.runtime.rounds import in_rounds
 from tmpp_scale.runtime.scratch import Scratch, ScratchArray
 from tmpp_scale.runtime.shuffle import Records, Segment, gather_partition, send
 
@@ -86,14 +87,16 @@ def number_nodes(
     splitters = _choose_splitters(batches, kind, job.budget.task)
     sent = job.stage("Sorting ids", partial(_send_ids, job.scratch, splitters), batches)
     job.release(batches)
-    merge = partial(_merge, job.scratch, [segment for segment, _ in sent])
-    merged = job.stage("Merging ids", merge, range(len(splitters) + 1 if batches else 0))
+    ranges = range(len(splitters) + 1 if batches else 0)
+    with in_rounds(job, [segment for segment, _ in sent], len(ranges)) as segments:
+        merged = job.stage("Merging ids", partial(_merge, job.scratch, segments), ranges)
     *firsts, count = [0, *accumulate(sum(c.shape[0] for c in chunks) for _, chunks in merged)]
     if count > MOST_NODES:
         raise TmppError(f"the edges have {count:,} nodes; the limit is {MOST_NODES:,}")
     ranks = [segment for segment, _ in merged]
-    collect = partial(_collect, job.scratch, ranks, firsts)
-    numbers = job.stage("Numbering nodes", collect, enumerate(order for _, order in sent))
+    with in_rounds(job, ranks, len(batches)) as segments:
+        collect = partial(_collect, job.scratch, segments, firsts)
+        numbers = job.stage("Numbering nodes", collect, enumerate(order for _, order in sent))
     job.release(sent, ranks)
     chunks = [chunk for _, own in merged for chunk in own]
     return Concatenated(chunks, labels_to_numpy(splitters[:0])), numbers

@@ -10,6 +10,7 @@ import numpy as np
 from tmpp_scale.edges.runs import Run
 from tmpp_scale.runtime.arrays import Concatenated, LazyArray, Mapped
 from tmpp_scale.runtime.job import Job
+from tmpp_scale.runtime.rounds import in_rounds
 from tmpp_scale.runtime.scratch import Scratch, ScratchArray
 from tmpp_scale.runtime.shuffle import Bound, Segment, choose_ranges, merge
 
@@ -31,8 +32,9 @@ def order_runs(
         return concatenate([(segment.keys, *segment.columns) for segment in segments])
     size = max(_FEWEST_EDGES, _EDGES_PER_RUN * len(segments))
     size = min(size, job.budget.task // _MEMORY_PER_EDGE)
-    ranges = choose_ranges(segments, size, split_ties=True)
-    parts = job.stage("Sorting by time", partial(_merge, job.scratch, segments), ranges)
+    with in_rounds(job, segments, sum(map(len, segments)) // size) as segments:
+        ranges = choose_ranges(segments, size, split_ties=True)
+        parts = job.stage("Sorting by time", partial(_merge, job.scratch, segments), ranges)
     job.release([run.edges for run in runs], numbers)
     return concatenate(parts)
 

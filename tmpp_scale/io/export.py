@@ -11,12 +11,13 @@ from polars.io.plugins import register_io_source
 
 from tmpp_scale.errors import TmppError
 from tmpp_scale.options import PathName
-from tmpp_scale.runtime.files import check_output_file, replacing
+from tmpp_scale.runtime.storage.files import check_output_file, replacing
+from tmpp_scale.runtime.storage.locations import Location
 
 _FORMULA_START = r"('*(?:\s*[=+\-@]|[\t\r]))"
 
 
-def check_table(output: PathName | None, force: bool) -> Path | None:
+def check_table(output: PathName | None, force: bool) -> Location | None:
     """Refuse a name that `write_table` would refuse. Call this before any long work."""
     if output is None or output == "-":
         return None

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import is_store
-from tmpp_scale.runtime.storage import local_path
-from tmpp_scale.runtime.workspace import WORK_SUFFIX
+from tmpp_scale.runtime.storage.locations import local_path
+from tmpp_scale.runtime.storage.workspace import WORK_SUFFIX
 
 _NOT_DATA = re.compile(
     r"(?i)[._]|~\$|(readme|licen[cs]e)(\.(md|txt|rst))?$|thumbs\.db|desktop\.ini"

@@ -6,7 +6,6 @@ import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -18,9 +17,10 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.io.zarr_array import Region, ZarrArray
 from tmpp_scale.options import PathName, RunOptions
 from tmpp_scale.runtime.arrays import LazyArray
-from tmpp_scale.runtime.manifest import MANIFEST, Manifest, read_manifest, write_manifest
-from tmpp_scale.runtime.storage import PARTIAL, Folder, local_path
-from tmpp_scale.runtime.workspace import work_folder
+from tmpp_scale.runtime.storage.base import PARTIAL, Storage
+from tmpp_scale.runtime.storage.locations import Location, locate, storage_at
+from tmpp_scale.runtime.storage.manifest import MANIFEST, Manifest, read_manifest, write_manifest
+from tmpp_scale.runtime.storage.workspace import work_folder
 from tmpp_scale.version import __version__
 lazy from tmpp_scale.runtime.job import Job, start_job
 
@@ -37,7 +37,7 @@ class Store:
     _manifest: Manifest
 
     def __init__(
-        self, storage: Folder | None, manifest: Manifest, stamp: str | None = None
+        self, storage: Storage | None, manifest: Manifest, stamp: str | None = None
     ) -> None:
         self.storage = storage
         self.temporary = False
@@ -54,8 +54,8 @@ class Store:
         return cls(None if fits else job.interim_area or job.workspace.draft, manifest)
 
     @property
-    def path(self) -> Path | None:
-        return None if self.storage is None else self.storage.path
+    def path(self) -> Location | None:
+        return None if self.storage is None else locate(self.storage)
 
     @property
     def version(self) -> str | None:
@@ -214,10 +214,10 @@ def labels_from_numpy(values: np.ndarray) -> pl.Series:
 
 def is_store(location: PathName) -> bool:
     """Whether a store is there, was begun there, or is meant by the name."""
-    storage = Folder(local_path(location).resolve())
-    if storage.path.suffix == ".zarr" or storage.stamp(MANIFEST):
+    storage = storage_at(location)
+    if storage.name.endswith(".zarr") or storage.stamp(MANIFEST):
         return True
-    return not storage.path.exists() and work_folder(storage).path.exists()
+    return not storage.exists() and work_folder(storage).exists()
 
 
 def find_store(source: object, kind: str | None = None) -> Store | None:
@@ -233,12 +233,12 @@ def find_store(source: object, kind: str | None = None) -> Store | None:
 
 def open_store(location: PathName, kind: str | None = None) -> Store:
     """Open a complete store, of the given kind if one is named."""
-    storage = Folder(local_path(location).resolve())
+    storage = storage_at(location)
     stamp, manifest = storage.stamp(MANIFEST), read_manifest(storage)
-    begun = stamp is None and work_folder(storage).path.exists()
+    begun = stamp is None and work_folder(storage).exists()
     if begun or (manifest is not None and not manifest.get("complete")):
         raise TmppError(f"{location} is incomplete; repeat the command that began it to finish it")
-    if not storage.path.exists():
+    if not storage.exists():
         raise TmppError(f"{location} does not exist")
     if manifest is None:
         problem = "is missing" if stamp is None else "is damaged, or of another program"

@@ -13,8 +13,8 @@ lazy from numcodecs import Blosc
 lazy from zarr.codecs import BloscCodec, Crc32cCodec, ZstdCodec
 
 from tmpp_scale.errors import TmppError
-from tmpp_scale.runtime.manifest import MANIFEST
-from tmpp_scale.runtime.storage import Storage
+from tmpp_scale.runtime.storage.base import Storage
+from tmpp_scale.runtime.storage.manifest import MANIFEST
 lazy from tmpp_scale.io.zarr_storage import ZarrStorage
 
 # Every chunk is written, so that a lost one cannot pass for zeros.

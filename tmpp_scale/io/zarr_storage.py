@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterable
 from zarr.abc.store import ByteRequest, Store
 from zarr.core.buffer import Buffer, BufferPrototype
 
-from tmpp_scale.runtime.storage import Storage
+from tmpp_scale.runtime.storage.base import Storage
 
 
 class ZarrStorage(Store):

@@ -19,7 +19,7 @@ from tmpp_scale.node_features.settings import Definition, define_features
 from tmpp_scale.node_features.store import write_features
 from tmpp_scale.options import EdgeData, Frame, PathName, ReadOptions, RunOptions
 from tmpp_scale.runtime.job import Job, start_job
-from tmpp_scale.runtime.storage import Folder
+from tmpp_scale.runtime.storage.folder import Folder
 from tmpp_scale.tables.counts import as_counts
 from tmpp_scale.tables.features import FeatureTable
 from tmpp_scale.tables.node_table import NodeTable

@@ -10,6 +10,7 @@ from tmpp_scale.edges.lookup import node_ids
 from tmpp_scale.errors import TmppError
 from tmpp_scale.runtime.arrays import Concatenated, LazyArray
 from tmpp_scale.runtime.job import Job
+from tmpp_scale.runtime.rounds import in_rounds
 from tmpp_scale.runtime.scratch import Scratch
 from tmpp_scale.runtime.shuffle import Bound, Records, Segment, choose_ranges, merge, send
 from tmpp_scale.tables.rows import Rows
@@ -52,10 +53,10 @@ def sort_rows(
 ) -> tuple[RowArrays, np.ndarray]:
     """Return all the rows that are not zero, in order, and how many each snapshot has."""
     size = max(1, _CELLS_PER_MERGE // (segments[0].columns[0].shape[1] + 8))
-    task = partial(_merge, job.scratch, segments, labels, keep_zeros)
-    parts, tallies = zip(
-        *job.stage("Sorting rows", task, choose_ranges(segments, size)), strict=True
-    )
+    with in_rounds(job, segments, sum(map(len, segments)) // size) as merged:
+        task = partial(_merge, job.scratch, merged, labels, keep_zeros)
+        found = job.stage("Sorting rows", task, choose_ranges(merged, size))
+    parts, tallies = zip(*found, strict=True)
     job.release(segments)
     snapshot_rows = np.zeros(max(map(len, tallies)), np.int64)
     for tally in tallies:

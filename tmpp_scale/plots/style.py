@@ -16,7 +16,8 @@ from matplotlib.rcsetup import cycler
 
 from tmpp_scale.errors import TmppError
 from tmpp_scale.options import PathName
-from tmpp_scale.runtime.files import check_output_file, replacing
+from tmpp_scale.runtime.storage.files import check_output_file, replacing
+from tmpp_scale.runtime.storage.locations import Location
 from tmpp_scale.tables.summary import printable
 
 INK, MUTED, FAINT = "#1f2328", "#656d76", "#d8dee4"
@@ -96,13 +97,13 @@ def label(name: object) -> str:
     return text if len(text) <= _LONGEST_LABEL else f"{text[: half - 1]}…{text[-half:]}"
 
 
-def save(figure: Figure, path: Path) -> None:
+def save(figure: Figure, path: Location) -> None:
     """Write a figure whole or not at all, in the format that `check_picture` accepted."""
     with replacing(path) as draft:
         draft.write_bytes(render(figure, path.suffix.lower()[1:], dpi=200))
 
 
-def check_picture(output: PathName, force: bool) -> Path:
+def check_picture(output: PathName, force: bool) -> Location:
     if Path(output).suffix.lower() not in (".png", ".svg", ".pdf"):
         raise TmppError(f"{output}: a picture's name must end in .png, .svg or .pdf")
     return check_output_file(output, force)

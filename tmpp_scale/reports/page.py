@@ -11,6 +11,7 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from tmpp_scale.plots.style import render
+from tmpp_scale.runtime.storage.locations import Location
 from tmpp_scale.version import __version__
 
 
@@ -89,11 +90,12 @@ def page(title: str, sections: Sequence[Section]) -> str:
     return template.render(title=title, sections=sections, version=__version__)
 
 
-def shown_path(store: Path) -> str:
+def shown_path(store: Location) -> str:
     """Name a store in a command, and tell nothing of the folders above the working one."""
     here = Path.cwd().resolve()
-    below = here != here.parent and store.is_relative_to(here)
-    return str(store.relative_to(here)) if below else store.name
+    if isinstance(store, Path) and here != here.parent and store.is_relative_to(here):
+        return str(store.relative_to(here))
+    return store.name
 
 
 def _cell(value: object) -> str:

@@ -8,8 +8,16 @@ import polars as pl
 
 from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.io.export import check_table, write_table
-from tmpp_scale.options import DaskClient, NodeId, PathName, resources, split_options
+from tmpp_scale.options import (
+    DaskClient,
+    NodeId,
+    PathName,
+    StorageOptions,
+    resources,
+    split_options,
+)
 from tmpp_scale.results.features import Features
+from tmpp_scale.runtime.storage.locations import with_storage_options
 from tmpp_scale.tables.features import RoleTable
 lazy from tmpp_scale.node_features.build import FeatureData
 lazy from tmpp_scale.roles.anomalies import anomalies
@@ -114,6 +122,7 @@ class Roles(RoleTable):
         """
         return pl.concat(list(forecast(self, steps, method, resources(locals()))))
 
+    @with_storage_options
     @with_shared_docs
     def export_forecast(
         self,
@@ -126,6 +135,7 @@ class Roles(RoleTable):
         scheduler: str | None = None,
         client: DaskClient | None = None,
         scratch: PathName | None = None,
+        storage_options: StorageOptions | None = None,
         force: bool = False,
     ) -> None:
         """Write the table of `forecast`, without holding it in memory.
@@ -198,6 +208,7 @@ class Roles(RoleTable):
         """
         return anomalies(self, n, snapshot, by_snapshot, resources(locals()))
 
+    @with_storage_options
     @with_shared_docs
     def score(
         self,
@@ -209,6 +220,7 @@ class Roles(RoleTable):
         scheduler: str | None = None,
         client: DaskClient | None = None,
         scratch: PathName | None = None,
+        storage_options: StorageOptions | None = None,
         force: bool = False,
     ) -> Roles:
         """Find the weights of other features, such as later snapshots, under these V and M.

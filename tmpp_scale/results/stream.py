@@ -20,7 +20,7 @@ from tmpp_scale.counting.per_event.live.table import Batch, read_batch
 from tmpp_scale.counting.per_event.live.times import read_any_time, read_plain_time
 from tmpp_scale.io.times.clock import Length
 from tmpp_scale.options import EdgeData, NodeId, PathName, Ties, split_options
-from tmpp_scale.runtime.files import check_output_file, replacing
+from tmpp_scale.runtime.storage.files import check_output_file, replacing
 
 type Time = int | float | Decimal | str | date | timedelta | np.number | np.datetime64
 

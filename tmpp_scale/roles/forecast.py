@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -10,6 +9,7 @@ import polars as pl
 from tmpp_scale.options import Resources, one_of, whole
 from tmpp_scale.roles.smoother import History, learn_smoothers
 from tmpp_scale.runtime.scratch import Scratch, ScratchArray
+from tmpp_scale.runtime.storage.locations import Location
 from tmpp_scale.tables.features import FeatureTable, RoleTable
 from tmpp_scale.tables.rows import Rows
 from tmpp_scale.tables.scan import Chunk, scanning
@@ -19,7 +19,7 @@ _CELLS_PER_FRAME = 1 << 20
 
 
 def forecast(
-    model: RoleTable, steps: int, method: str, options: Resources, file: Path | None = None
+    model: RoleTable, steps: int, method: str, options: Resources, file: Location | None = None
 ) -> Iterator[pl.DataFrame]:
     """Yield the table in pieces. Tasks find each node's state, and a horizon is a matrix."""
     steps = whole("`steps`", steps, 1, MOST_STEPS)

@@ -15,7 +15,8 @@ PROCESS_MEMORY = 330 * MB
 """Python with Polars, Numba and Zarr loaded, and what compiling the kernels leaves behind."""
 SMALLEST_TASK = 120 * MB
 
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
 
 
 @dataclass(frozen=True)
@@ -45,27 +46,32 @@ class Budget:
 def local_budget(memory: str | int | None, workers: int | None, scratch_bytes: int) -> Budget:
     """Share out one machine. Scratch data stays in memory if a third of the budget holds it."""
     total = parse_size(memory) if memory is not None else max(machine_memory() // 2, 512 * MB)
-    if workers is not None and workers < 1:
-        raise TmppError(f"`workers` must be at least 1, not {workers}")
-    free = total - PROCESS_MEMORY
-    held = free // 3 if scratch_bytes <= free // 3 else 0
-    threads = min(workers or CPU_COUNT, (free - held) // SMALLEST_TASK)
-    return check_budget(Budget(total, threads, held) if threads > 0 else Budget(total, 1))
+    third = (total - PROCESS_MEMORY) // 3
+    return shared_budget(total, workers or CPU_COUNT, third if scratch_bytes <= third else 0)
 
 
-def check_budget(budget: Budget) -> Budget:
-    """Refuse a budget in which no task can run."""
+def shared_budget(total: int, threads: int, held: int = 0) -> Budget:
+    """Use as many of the threads as the memory allows, and refuse if that is none."""
+    threads = min(threads, (total - PROCESS_MEMORY - held) // SMALLEST_TASK)
+    budget = Budget(total, threads, held) if threads > 0 else Budget(total, 1)
     if budget.task < SMALLEST_TASK:
-        raise budget.too_small(
-            SMALLEST_TASK, f"{format_size(budget.total)} is too little to run in"
-        )
+        raise budget.too_small(SMALLEST_TASK, f"{format_size(total)} is too little to run in")
     return budget
 
 
 def machine_memory() -> int:
-    """The memory of the machine, or of the container if that is less."""
-    limits = [path.read_text().strip() for path in map(Path, _CONTAINER_LIMITS) if path.exists()]
-    return min([psutil.virtual_memory().total, *(int(text) for text in limits if text.isdigit())])
+    """The memory of the machine, or less if a container or a batch job limits this process."""
+    limits = [psutil.virtual_memory().total]
+    if hasattr(psutil, "RLIMIT_RSS"):
+        limits += psutil.Process().rlimit(psutil.RLIMIT_RSS)
+    for line in _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else ():
+        _, controller, group = line.split(":", 2)
+        if name := _LIMIT_FILES.get(controller):
+            own = Path(group.lstrip("/"))
+            files = (_GROUPS / controller / folder / name for folder in (own, *own.parents))
+            texts = (file.read_text().strip() for file in files if file.exists())
+            limits += (int(text) for text in texts if text.isdigit())
+    return min(limit for limit in limits if limit > 0)
 
 
 def parse_size(size: str | int) -> int:

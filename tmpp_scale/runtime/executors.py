@@ -1,19 +1,16 @@
 """Run independent tasks with Dask, on threads or on a cluster."""
 
-import operator
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import Any, Protocol
 
 import dask.threaded
-lazy from distributed import Client, KilledWorker, as_completed
 
-from tmpp_scale.errors import TmppError
-from tmpp_scale.options import RunOptions
-from tmpp_scale.runtime.budget import Budget, check_budget, local_budget, parse_size
+from tmpp_scale.options import PathName, RunOptions, whole
+from tmpp_scale.runtime.budget import Budget, local_budget
+lazy from tmpp_scale.runtime.cluster import Cluster, open_client
 
 Task = Callable[[Any], Any]
 Finished = Callable[[int, Any], None]
@@ -22,25 +19,30 @@ Finished = Callable[[int, Any], None]
 
 class Executor(Protocol):
     budget: Budget
-    workers: int
     remote: bool
 
     def run(self, label: str, task: Task, items: Sequence[Any], finished: Finished) -> None: ...
 
-    def check_shared(self, path: Path) -> None: ...
+    def check_shared(self, place: PathName) -> None: ...
 
 
 @contextmanager
 def connect(options: RunOptions, scratch_bytes: int) -> Iterator[Executor]:
     """Yield the executor that the options ask for."""
-    memory, address = options.get("memory"), options.get("scheduler")
+    memory, workers, address = (
+        options.get("memory"),
+        options.get("workers"),
+        options.get("scheduler"),
+    )
+    if workers is not None:
+        workers = whole("`workers`", workers, 1)
     if options.get("client") is not None:
-        yield Cluster(options["client"], memory)
+        yield Cluster(options["client"], memory, workers)
     elif address is not None:
-        with _open_client(address) as client:
-            yield Cluster(client, memory)
+        with open_client(address) as client:
+            yield Cluster(client, memory, workers)
     else:
-        yield Threads(local_budget(memory, options.get("workers"), scratch_bytes))
+        yield Threads(local_budget(memory, workers, scratch_bytes))
 
 
 class Threads:
@@ -49,7 +51,7 @@ class Threads:
     remote = False
 
     def __init__(self, budget: Budget) -> None:
-        self.budget, self.workers = budget, budget.threads
+        self.budget = budget
 
     def run(self, label: str, task: Task, items: Sequence[Any], finished: Finished) -> None:
         failures: dict[int, Exception] = {}
@@ -66,7 +68,7 @@ class Threads:
             return
         # Dask starts the greatest key first, and rows should be read from the top.
         graph = {f"{len(items) - n:012}": (partial(run_one, n),) for n in range(len(items))}
-        pool = ThreadPoolExecutor(self.workers)
+        pool = ThreadPoolExecutor(self.budget.threads)
         try:
             dask.threaded.get(graph, list(graph), pool=pool)
         except Exception:
@@ -79,83 +81,5 @@ class Threads:
         if failures:
             raise failures[min(failures)]
 
-    def check_shared(self, path: Path) -> None:
+    def check_shared(self, place: PathName) -> None:
         pass
-
-
-class Cluster:
-    """A dask.distributed cluster. The budget is that of one worker process."""
-
-    remote = True
-
-    def __init__(self, client: Client, memory: str | int | None) -> None:
-        self._client = client
-        try:
-            client.wait_for_workers(1, timeout=_WORKER_WAIT)
-        except TimeoutError:
-            raise TmppError(f"no worker joined the cluster in {_WORKER_WAIT} s") from None
-        workers = client.scheduler_info(n_workers=-1)["workers"].values()
-        threads = [worker["nthreads"] for worker in workers]
-        if memory is None:
-            # Dask pauses a worker at 80% of its limit.
-            limits = [worker["memory_limit"] for worker in workers if worker["memory_limit"]]
-            memory = int(0.7 * min(limits)) if limits else "2GB"
-        self.budget = check_budget(Budget(parse_size(memory), max(threads)))
-        self.workers = sum(threads)
-
-    def run(self, label: str, task: Task, items: Sequence[Any], finished: Finished) -> None:
-        # The task goes to each worker once, and not with every item. Binding keeps Dask from
-        # searching either for keys and collections.
-        shared = self._client.submit(operator.call, partial(_same, task), pure=False)
-        bound = [partial(_same, item) for item in items]
-        futures = self._client.map(_apply, bound, task=shared, key=label, pure=False)
-        waiting = {future.key: number for number, future in enumerate(futures)}
-        try:
-            for future in as_completed(futures, loop=self._client.loop):
-                if future.status == "error":
-                    # As on threads, the earliest item's error is the one to show.
-                    for earlier in futures[: waiting[future.key]]:
-                        if earlier.key in waiting:
-                            earlier.result()
-                result = future.result()
-                finished(waiting.pop(future.key), result)
-                # A result that the cluster still holds is computed again if its worker dies.
-                future.release()
-        except KilledWorker:
-            raise OSError(
-                "workers keep dying, probably for lack of memory; lower `memory`"
-            ) from None
-        finally:
-            self._client.cancel([future for future in futures if future.key in waiting])
-
-    def check_shared(self, path: Path) -> None:
-        seen = self._client.run(Path.exists, path)
-        if blind := [worker for worker, exists in seen.items() if not exists]:
-            raise TmppError(
-                f"worker {blind[0]} cannot see {path}; the input, the output and `scratch`"
-                " must be on storage that all workers share"
-            )
-
-
-_WORKER_WAIT = 600
-
-
-def _same(value: Any) -> Any:
-    return value
-
-
-def _apply(bound_item: Callable[[], Any], task: Task) -> Any:
-    return task(bound_item())
-
-
-def _open_client(address: str) -> Client:
-    try:
-        client_class = Client
-    except ImportError:
-        raise TmppError(
-            "`scheduler` needs Dask's cluster package: pip install distributed"
-        ) from None
-    try:
-        return client_class(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise TmppError(f"no Dask scheduler answers at {address}: {error}") from None

@@ -16,13 +16,13 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.options import PathName, RunOptions
 from tmpp_scale.runtime.arrays import Concatenated, LazyArray
 from tmpp_scale.runtime.executors import Executor, connect
-from tmpp_scale.runtime.files import is_full_disk
 from tmpp_scale.runtime.journal import Journal
 from tmpp_scale.runtime.progress import progress_bar
 from tmpp_scale.runtime.scratch import Scratch, ScratchArray
 from tmpp_scale.runtime.signals import Terminated, unwinding_on_signals
-from tmpp_scale.runtime.storage import Folder, noting_writes
-from tmpp_scale.runtime.workspace import Workspace
+from tmpp_scale.runtime.storage.base import Storage, noting_writes
+from tmpp_scale.runtime.storage.files import is_full_disk
+from tmpp_scale.runtime.storage.workspace import Workspace
 from tmpp_scale.version import __version__
 
 
@@ -35,10 +35,10 @@ class Job:
 
     def __init__(self, executor: Executor, workspace: Workspace, resumable: bool) -> None:
         self.executor, self.workspace = executor, workspace
-        self.budget, self.workers = executor.budget, executor.workers
+        self.budget = executor.budget
         self.scratch = Scratch(workspace.scratch, self.budget.held)
         self.keeps_workspace = False
-        self.interim_area: Folder | None = None
+        self.interim_area: Storage | None = None
         self._stages = 0
         self._journal = None
         if resumable:
@@ -51,7 +51,7 @@ class Job:
         """Run `task` on each item, and return the results in order.
 
         A repeat of a killed run skips the tasks that had finished. So the stages and their items
-        may depend on the recipe, on `budget` and on earlier results, but not on `workers`.
+        may depend on the recipe, on `budget` and on earlier results, and on nothing else.
         """
         items, journal = list(items), self._journal
         self._stages += 1
@@ -135,7 +135,7 @@ def start_job(
             threading.Thread(target=import_module, args=["zarr"]).start()
         try:
             for root in workspace.roots:
-                executor.check_shared(root.path)
+                executor.check_shared(root)
             job = Job(executor, workspace, resumable)
             yield job
             keep = job.keeps_workspace

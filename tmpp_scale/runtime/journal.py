@@ -14,7 +14,7 @@ from enum import Enum
 from typing import Any, NamedTuple
 
 from tmpp_scale.runtime.scratch import Scratch
-from tmpp_scale.runtime.storage import Storage
+from tmpp_scale.runtime.storage.base import Storage
 
 _SECONDS_PER_PAGE = 1
 _PLAIN_TYPES = {

@@ -11,7 +11,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from tmpp_scale.runtime.storage import Storage
+from tmpp_scale.runtime.storage.base import Storage
 
 _ALIGNMENT = 64
 

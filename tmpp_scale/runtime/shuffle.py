@@ -5,7 +5,8 @@ senders know their receivers by number, that number is the key, and the record a
 """
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -16,6 +17,8 @@ from tmpp_scale.runtime.arrays import LazyArray, stable_order, take_stretches
 from tmpp_scale.runtime.scratch import Scratch
 
 _INDEXED_KEYS = 128
+_MOST_KEYS_TO_CUT_BY = 1 << 21
+_REQUESTS_AT_ONCE = 8
 
 
 class Records(NamedTuple):
@@ -59,6 +62,7 @@ class Segment:
     """Where each record's rows begin, and the end, unless each has one row."""
     index: np.ndarray
     """[2, n]: the positions and the keys of the first, the last and evenly spaced records."""
+    remote: bool = False
 
     def __len__(self) -> int:
         return self.keys.shape[0]
@@ -67,6 +71,10 @@ class Segment:
     def span(self) -> tuple[int, int]:
         """The first key and the last, if there are any."""
         return int(self.index[1, 0]), int(self.index[1, -1])
+
+    @property
+    def rows(self) -> int:
+        return self.columns[0].shape[0] if self.columns else len(self)
 
     def find(self, number: int, low: Bound, high: Bound) -> tuple[int, np.ndarray]:
         """Return the position of the first record within the bounds, and the keys of all."""
@@ -105,23 +113,23 @@ def send(scratch: Scratch, records: Records) -> Segment:
     spaced = np.arange(random.SystemRandom().randrange(step), len(keys), step)
     places = np.unique([0, *spaced, len(keys) - 1]) if len(keys) else spaced
     index = np.array([places, keys[places]], np.int64)
-    return Segment(indexed[0], stored[: len(columns)], indexed[1] if starts else None, index)
+    return Segment(
+        indexed[0],
+        stored[: len(columns)],
+        indexed[1] if starts else None,
+        index,
+        scratch.storage.remote,
+    )
 
 
 def gather(segments: Sequence[Segment], low: Bound, high: Bound) -> Iterator[Records]:
     """Yield each sender's records from `low` up to `high`, if it has any. None is no bound."""
-    for segment, start, keys in locate(segments, low, high):
-        yield segment.read(start, keys)
+    return _from_each(segments, low, high, Segment.read)
 
 
-def locate(
-    segments: Sequence[Segment], low: Bound, high: Bound
-) -> Iterator[tuple[Segment, int, np.ndarray]]:
+def gather_keys(segments: Sequence[Segment], low: Bound, high: Bound) -> Iterator[np.ndarray]:
     """Like `gather`, but read only the keys."""
-    for number, segment in enumerate(segments):
-        start, keys = segment.find(number, low, high)
-        if len(keys):
-            yield segment, start, keys
+    return _from_each(segments, low, high, lambda segment, start, keys: keys)
 
 
 def merge(segments: Sequence[Segment], low: Bound, high: Bound) -> Records:
@@ -144,14 +152,20 @@ def join(parts: Sequence[Records]) -> Records:
 
 
 def choose_ranges(
-    segments: Sequence[Segment], size: int, *, split_ties: bool = False
+    segments: Sequence[Segment], size: int, *, split_ties: bool = False, by_rows: bool = False
 ) -> list[tuple[Bound, Bound]]:
-    """Cover all records, about `size` to a range. Equal keys stay together unless `split_ties`."""
+    """Cover all records, about `size` of them or of their rows to a range.
+
+    Equal keys stay together unless `split_ties`.
+    """
     if not any(segments):
         return []
-    places, keys = np.concatenate([segment.index for segment in segments], axis=1)
-    owners = np.repeat(np.arange(len(segments)), [segment.index.shape[1] for segment in segments])
-    weights = np.maximum(np.diff(places, prepend=0), 0)
+    step = len(segments) * _INDEXED_KEYS // _MOST_KEYS_TO_CUT_BY + 1
+    indexes = [each.index[:, number % step :: step] for number, each in enumerate(segments)]
+    places, keys = np.concatenate(indexes, axis=1)
+    owners = np.repeat(np.arange(len(segments)), [index.shape[1] for index in indexes])
+    scales = np.array([each.rows / max(len(each), 1) if by_rows else 1 for each in segments])
+    weights = np.concatenate([np.diff(index[0], prepend=-1) for index in indexes]) * scales[owners]
     order = np.argsort(keys, kind="stable")
     chosen = order[np.flatnonzero(np.diff(np.cumsum(weights[order]) // size, prepend=0))]
     cuts: list[Bound] = [
@@ -169,7 +183,38 @@ def send_partitions(scratch: Scratch, values: np.ndarray, sizes: np.ndarray) -> 
 
 def gather_partition(segments: Sequence[Segment], number: int) -> list[np.ndarray]:
     """What each sender sent to one receiver, in their order, without those that sent nothing."""
-    return [records.columns[0] for records in gather(segments, number, number + 1)]
+    found = gather(segments, number, number + 1)
+    return [
+        *np.split(values, np.cumsum(sizes)[:-1])
+        for _, (values,), sizes in found
+        if sizes is not None
+    ]
+
+
+def _from_each[Found](
+    segments: Sequence[Segment],
+    low: Bound,
+    high: Bound,
+    read: Callable[[Segment, int, np.ndarray], Found],
+) -> Iterator[Found]:
+    def fetch(number: int) -> list[Found]:
+        start, keys = segments[number].find(number, low, high)
+        return [read(segments[number], start, keys)] if len(keys) else []
+
+    least, most = (bound.key if isinstance(bound, Cut) else bound for bound in (low, high))
+    near = [
+        number
+        for number, each in enumerate(segments)
+        if each.index.size
+        and (least is None or each.index.item(1, -1) >= least)
+        and (most is None or each.index.item(1, 0) <= most)
+    ]
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        remote = len(near) > 1 and segments[0].remote
+        for found in (
+            pool.map(fetch, near, buffersize=_REQUESTS_AT_ONCE) if remote else map(fetch, near)
+        ):
+            yield from found
 
 
 def _bracket(

@@ -16,7 +16,8 @@ from tmpp_scale.io.export import write_table
 from tmpp_scale.io.times.clock import Clock
 from tmpp_scale.motifs.grid import DIRECTED, UNDIRECTED, MotifSet
 from tmpp_scale.motifs.wording import phrase
-from tmpp_scale.options import NodeId, PathName
+from tmpp_scale.options import NodeId, PathName, StorageOptions
+from tmpp_scale.runtime.storage.locations import with_storage_options
 from tmpp_scale.tables.rows import Rows
 from tmpp_scale.tables.stored import StoredResult
 
@@ -139,8 +140,15 @@ class NodeTable(StoredResult):
         """The ids of the table's nodes, sorted."""
         return node_ids(self.store["node"], self._node_numbers())
 
+    @with_storage_options
     @with_shared_docs
-    def export(self, output: PathName | None, *, force: bool = False) -> None:
+    def export(
+        self,
+        output: PathName | None,
+        *,
+        storage_options: StorageOptions | None = None,
+        force: bool = False,
+    ) -> None:
         """Write the table, without holding it in memory.
 
         Parameters

@@ -17,7 +17,8 @@ from threadpoolctl import ThreadpoolController
 from tmpp_scale.options import PathName, Resources, RunOptions
 from tmpp_scale.runtime.budget import Budget
 from tmpp_scale.runtime.job import Job, start_job
-from tmpp_scale.runtime.workspace import WORK_SUFFIX
+from tmpp_scale.runtime.storage.locations import Location
+from tmpp_scale.runtime.storage.workspace import WORK_SUFFIX
 from tmpp_scale.tables.features import FeatureTable
 from tmpp_scale.tables.node_table import NodeTable
 
@@ -60,7 +61,7 @@ def scanning[Table: NodeTable](
     *,
     output: PathName | None = None,
     settings: object = None,
-    beside: Path | None = None,
+    beside: Location | None = None,
 ) -> Iterator[Scan[Table]]:
     """Start a job on a table, which may make the store `output` or a file `beside` its scratch.
 
@@ -128,9 +129,11 @@ def _cut_between_nodes(table: FeatureTable, rank: int, filled: bool) -> list[Chu
     ]
 
 
-def _scratch_folder(store: Path | None, file: Path | None, options: Resources) -> Path | None:
+def _scratch_folder(
+    store: Location | None, file: Location | None, options: Resources
+) -> Location | None:
     """A cluster's workers must see the store, so they can see what lies beside it."""
     if store is None or (options.get("client") is None and options.get("scheduler") is None):
-        return file and file.parent
+        return file.parent if isinstance(file, Path) else None
     # A temporary store takes its work folder with it.
-    return next((own for own in store.parents if own.suffix == WORK_SUFFIX), store).parent
+    return store.parent.parent.parent if store.parent.parent.suffix == WORK_SUFFIX else store.parent

@@ -1,12 +1,12 @@
 """What every result that lives in a store has in common."""
 
 from html import escape
-from pathlib import Path
 from typing import Any
 
 from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.io.stores import Store
 from tmpp_scale.options import DaskClient, PathName, RunOptions, resources
+from tmpp_scale.runtime.storage.locations import Location
 from tmpp_scale.tables.summary import describe, summary_rows
 
 _ESTIMATED = "The counts are estimates from a sample; nodes with too little evidence are left out."
@@ -20,8 +20,8 @@ class StoredResult:
         self.store = store
 
     @property
-    def path(self) -> Path | None:
-        """The store's folder, or None if it is in memory."""
+    def path(self) -> Location | None:
+        """The store's folder or URL, or None if it is in memory."""
         return self.store.path
 
     @property

@@ -1,68 +1,46 @@
-"""The storage seam: whole objects under keys. Stores, scratch arrays and journals all use it."""
+"""Storage in a file system."""
 
 import mmap
 import os
-import re
 import shutil
+import stat
 from collections.abc import Buffer, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, Self
 from uuid import uuid4
 
-from tmpp_scale.errors import TmppError
-from tmpp_scale.options import PathName
+lazy from filelock import FileLock, Timeout
 
-PARTIAL = ".tmpp-partial"
-"""Ends the name of a file that is still being written."""
+from tmpp_scale.runtime.storage.base import PARTIAL, Busy, note_written
+
 _SMALLEST_MAPPED = 1 << 18
-
-_written: ContextVar[dict[str, int]] = ContextVar("written")
-
-
-class Storage(Protocol):
-    """Objects under a prefix, which `str` names. An object appears whole or not at all."""
-
-    def __truediv__(self, name: str) -> Self:
-        """The objects under a longer prefix."""
-
-    def put(self, key: str, *parts: Buffer) -> None:
-        """Write the parts as one object, in place of any that is there."""
-
-    def get(self, key: str, start: int = 0, stop: int | None = None) -> memoryview:
-        """Read a range of bytes into memory of the caller's own, or raise FileNotFoundError."""
-
-    def list(self) -> dict[str, int]:
-        """The key and the size of every object."""
-
-    def delete(self, keys: Iterable[str]) -> None:
-        """Remove those of the objects that are there."""
-
-    def stamp(self, key: str) -> str | None:
-        """Something that changes whenever the object is replaced, or None if there is none."""
-
-    def copy_to(self, target: Self, keys: Iterable[str]) -> None:
-        """Put these objects under the same keys in `target`."""
 
 
 @dataclass(frozen=True)
 class Folder:
-    """Storage in a file system.
-
-    Nothing can be put once `root` is removed, so a task that outlives its job leaves nothing.
-    """
+    """Nothing can be put once `root` is removed, so a task that outlives its job leaves nothing."""
 
     root: Path
     prefix: str = ""
+    remote = False
 
     @property
     def path(self) -> Path:
         return self.root / self.prefix
 
-    def __str__(self) -> str:
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def parent(self) -> Folder:
+        return Folder(self.path.parent)
+
+    def __fspath__(self) -> str:
         return str(self.path)
+
+    __str__ = __fspath__
 
     def __truediv__(self, name: str) -> Folder:
         return Folder(self.root, f"{self.prefix}{name}/")
@@ -99,6 +77,12 @@ class Folder:
                         sizes[entry.name] = entry.stat().st_size
         return sizes
 
+    def children(self) -> set[str]:
+        return {path.name for path in self.path.iterdir()} if self.path.is_dir() else set()
+
+    def exists(self) -> bool:
+        return self.path.exists()
+
     def delete(self, keys: Iterable[str]) -> None:
         for key in keys:
             (self.path / key).unlink(missing_ok=True)
@@ -111,7 +95,8 @@ class Folder:
             status = (self.path / key).stat()
         except FileNotFoundError, NotADirectoryError:
             return None
-        return f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"
+        stamp = f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"
+        return None if stat.S_ISDIR(status.st_mode) else stamp
 
     def copy_to(self, target: Folder, keys: Iterable[str]) -> None:
         for key in keys:
@@ -122,9 +107,16 @@ class Folder:
                     (self.path / key).copy(draft)
 
     def remove(self) -> None:
-        """Delete everything, though a task may still be writing."""
+        # A task may still be writing.
         for _ in range(3):
             shutil.rmtree(self.path, ignore_errors=True)
+
+    def make(self, private: bool = False) -> Folder:
+        self.path.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
+        return Folder(self.path)
+
+    def lock(self) -> _FolderLock:
+        return _FolderLock(self.path / "lock")
 
     @contextmanager
     def _replacing(self, key: str) -> Iterator[Path]:
@@ -140,20 +132,18 @@ class Folder:
             draft.unlink(missing_ok=True)
 
 
-def local_path(name: PathName) -> Path:
-    """Refuse a URL, of which Path would make a folder named `s3:`."""
-    if scheme := re.match(r"([a-zA-Z][\w+.-]+):/", os.fspath(name)):
-        raise TmppError(f"{scheme[1]}:// addresses are not supported; give a local path")
-    return Path(name).expanduser()
+class _FolderLock:
+    """The system releases it when its process dies."""
 
+    def __init__(self, path: Path) -> None:
+        self._lock = FileLock(path, blocking=False, thread_local=False)
+        try:
+            self._lock.acquire()
+        except Timeout:
+            raise Busy from None
 
-@contextmanager
-def noting_writes() -> Iterator[dict[str, int]]:
-    """Collect the name and size of each object that the running task puts."""
-    written: dict[str, int] = {}
-    with _written.set(written):
-        yield written
+    def check(self) -> None:
+        pass
 
-
-def note_written(name: str, size: int) -> None:
-    _written.get({})[name] = size
+    def release(self) -> None:
+        self._lock.release()

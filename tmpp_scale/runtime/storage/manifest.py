@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tmpp_scale.errors import TmppError
-from tmpp_scale.runtime.storage import PARTIAL, Storage
+from tmpp_scale.runtime.storage.base import PARTIAL, Storage
 
 MANIFEST = "zarr.json"
 _OF_AN_ARRAY = re.compile(rf"zarr\.json|c([./]\d+)*|.*{PARTIAL}")
