@@ -41,12 +41,15 @@ def loop_free(seed, edges, nodes, span):
     )
 
 
-@pytest.mark.parametrize("null", ["times", "targets"])
+@pytest.mark.parametrize("null", ["local", "times", "targets"])
 def test_statistics_equal_brute_force(tiny_pieces, monkeypatch, replicates, null):
-    monkeypatch.setattr("tmpp_scale.counting.shuffled.null_models._BLOCK", 20)
+    monkeypatch.setattr("tmpp_scale.counting.shuffled.null_models._CHUNK", 20)
     monkeypatch.setattr("tmpp_scale.counting.shuffled.plan._MOST_PER_ROUND", 3)
     edges = sorted((e for e in random_edges(0, nodes=7) if e[0] != e[1]), key=lambda e: e[2])
     result = ts.significance(edges, [3, 8], null=null, replicates=7).at(8)
+    if null == "local":
+        # Each round of three makes those for the first delta, and then those for the second.
+        replicates = [replicates[at] for at in (3, 4, 5, 9, 10, 11, 13)]
     assert len(replicates) == 7
 
     def table(stream):
@@ -57,7 +60,11 @@ def test_statistics_equal_brute_force(tiny_pieces, monkeypatch, replicates, null
         more, less = (((s * shuffled >= s * observed).sum(axis=0) + 1) / 8 for s in (1, -1))
         mean, sd = shuffled.mean(axis=0), shuffled.std(axis=0, ddof=1)
         z = (observed - mean) / np.where(sd > 0, sd, 7**-0.5)
-        return observed, mean, sd, z, np.minimum(1, 2 * np.minimum(more, less)), more, less
+        p, tested = np.minimum(1, 2 * np.minimum(more, less)), observed + mean > 0
+        q = np.ones(p.shape)
+        q[tested] = stats.false_discovery_control(p[tested])
+        with np.errstate(all="ignore"):
+            return observed, mean, sd, z, p, more, less, observed / mean, q
 
     streams = ([(*e, old[2]) for e, old in zip(ends, edges, strict=True)] for ends in replicates)
     observed, shuffled = table(edges), np.array([table(stream) for stream in streams])
@@ -71,7 +78,7 @@ def test_statistics_equal_brute_force(tiny_pieces, monkeypatch, replicates, null
 
 @pytest.mark.parametrize(("null", "block"), [("times", 99), ("times", 2), ("targets", 99)])
 def test_every_arrangement_is_as_likely(monkeypatch, replicates, null, block):
-    monkeypatch.setattr("tmpp_scale.counting.shuffled.null_models._BLOCK", block)
+    monkeypatch.setattr("tmpp_scale.counting.shuffled.null_models._CHUNK", block)
     pairs = [(0, 1), (1, 2), (2, 3), (3, 0)]
     ts.significance([(*pair, n) for n, pair in enumerate(pairs)], 0, null=null, replicates=400)
     possible = set(permutations(pairs))
@@ -81,6 +88,36 @@ def test_every_arrangement_is_as_likely(monkeypatch, replicates, null, block):
     found = Counter(tuple(map(tuple, ends)) for ends in replicates)
     assert set(found) == possible
     assert stats.chisquare(list(found.values())).pvalue > 0.001
+
+
+@pytest.mark.parametrize("chunk", [2, 4, 6, 99])
+def test_the_local_null_keeps_edges_in_their_block(monkeypatch, replicates, chunk):
+    monkeypatch.setattr("tmpp_scale.counting.shuffled.null_models._CHUNK", chunk)
+    times = [-7, 3, 4, 12, 13, 21, 50]
+    edges = [(n, n + 1, time) for n, time in enumerate(times)]
+    ts.significance(edges, 0, block=10, replicates=300)
+    found = Counter(tuple(source for source, _ in ends) for ends in replicates)
+    possible = {(0, *a, *b, 6) for a in permutations([1, 2, 3]) for b in permutations([4, 5])}
+    assert set(found) == possible
+    assert stats.chisquare(list(found.values())).pvalue > 0.001
+
+
+def test_the_local_null_allows_for_rhythms_and_uneven_nodes():
+    """Each node is busiest at an hour of its own, and no event depends on another."""
+    rejected = {"local": [], "times": []}
+    for seed in range(12):
+        random, edges = np.random.default_rng(seed), loop_free(seed, 4000, 12, 10)
+        peaks = random.uniform(0, 1440, 12)[edges["source"]]
+        minutes = 1440 * pl.col("time") + random.normal(peaks, 150).astype(int) % 1440
+        for null, found in rejected.items():
+            test = ts.significance(edges.with_columns(time=minutes), 15, null=null, replicates=39)
+            found += list(test.totals_table()["p"] <= 0.05)
+    assert 0.015 < np.mean(rejected["local"]) < 0.08 and np.mean(rejected["times"]) > 0.4
+
+
+def test_a_block_that_changes_nothing_is_pointed_out():
+    edges = [(u, v, 10 * time) for u, v, time in random_edges(0)]
+    assert "longer `block`" in repr(ts.significance(edges, 50, block=5, replicates=3))
 
 
 def test_targets_are_shuffled_around_a_node_that_is_in_every_edge(replicates):

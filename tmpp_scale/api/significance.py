@@ -9,7 +9,7 @@ from tmpp_scale.counting.shuffled.plan import compare_with_null
 from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.edges.input import EdgeInput
 from tmpp_scale.errors import TmppError
-from tmpp_scale.io.times.clock import Length
+from tmpp_scale.io.times.clock import Duration, Length
 from tmpp_scale.options import (
     DaskClient,
     EdgeData,
@@ -32,7 +32,8 @@ def significance(
     edges: EdgeData,
     delta: Length | Sequence[Length],
     *,
-    null: Literal["times", "targets"] = "times",
+    null: Literal["local", "times", "targets"] = "local",
+    block: Length | None = None,
     replicates: int = 99,
     seed: int = 0,
     output: PathName | None = None,
@@ -63,9 +64,12 @@ def significance(
 
     Parameters
     ----------
-    null : {"times", "targets"}
-        With "times", the edges swap their times: who meets whom, and how often, is kept. With
-        "targets" they swap their targets: when each node sends is kept, and how much each receives.
+    null : {"local", "times", "targets"}
+        With "local", edges swap their times within blocks of time: who meets whom in each block is
+        kept. With "times" they swap them over the whole stream. With "targets" they swap their
+        targets: when each node sends is kept, and how much each receives.
+    block : length, optional
+        The length of the local null's blocks; by default one delta.
     replicates : int
         How many shuffles to count. The least p-value is 1 / (replicates + 1).
     seed : int
@@ -80,13 +84,18 @@ def significance(
     >>> import tmpp_scale as ts
     >>> test = ts.significance(ts.simulate("scenario2"), 3, null="targets", replicates=9)
     >>> test.totals_table().columns
-    ['motif', 'observed', 'mean', 'sd', 'z', 'p', 'p_more', 'p_less']
+    ['motif', 'observed', 'mean', 'sd', 'z', 'p', 'p_more', 'p_less', 'ratio', 'q']
     """
     read_options, run_options = split_options(locals())
     settings = Settings.parse(delta, ties, None, undirected)
     if one_of("`null`", null, NULLS) == "targets" and undirected:
-        raise TmppError("edges without direction have no targets to shuffle; use `null='times'`")
+        raise TmppError("edges without direction have no targets to shuffle; leave out `null`")
     test = null, whole("`replicates`", replicates, 2, MOST_REPLICATES), whole("`seed`", seed, 0)
-    source = EdgeInput(edges, read_options, settings.durations)
-    with source.start_job(output, run_options, "significance", settings.to_json(), test) as job:
-        return Significance(compare_with_null(job, source.read(job), settings, *test))
+    if block is not None and null != "local":
+        raise TmppError("`block` goes only with `null='local'`")
+    length = None if block is None else Duration.parse(block, "`block`")
+    source = EdgeInput(edges, read_options, [*settings.durations, *filter(None, [length])])
+    with source.start_job(
+        output, run_options, "significance", settings.to_json(), test, length
+    ) as job:
+        return Significance(compare_with_null(job, source.read(job), settings, *test, length))

@@ -60,11 +60,12 @@ def prepare(**arguments: Any) -> None:
 @flags.output("OUT.zarr", "The store to write.")
 @click.option(
     "--null",
-    type=click.Choice(["times", "targets"]),
-    default="times",
+    type=click.Choice(["local", "times", "targets"]),
+    default="local",
     show_default=True,
-    help="What the edges swap at random.",
+    help="The edges swap their times within blocks, their times, or their targets.",
 )
+@click.option("--block", metavar="LENGTH", help="The local null's blocks.  [default: the delta]")
 @click.option("--replicates", default=99, show_default=True, metavar="N", help="Shuffles to count.")
 @click.option("--seed", default=0, show_default=True, metavar="N", help="Decides the shuffles.")
 @flags.ties

@@ -62,7 +62,7 @@ def info(store: str, as_json: bool, no_check: bool) -> None:
     "--statistic",
     metavar="NAME",
     default="z",
-    help="Of a significance test: z, p, p_more, p_less, observed, mean or sd.  [default: z]",
+    help="Of a test: z, ratio, q, p, p_more, p_less, observed, mean or sd.  [default: z]",
 )
 @flags.one_delta
 @flags.force

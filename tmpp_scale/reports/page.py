@@ -101,6 +101,8 @@ def shown_path(store: Location) -> str:
 def _cell(value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, Real):
         return "" if value is None else str(value)
+    if value != value:
+        return ""
     if isinstance(value, Integral) or abs(float(value)) >= 100:
         return f"{value:,}" if isinstance(value, Integral) else f"{value:,.0f}"
     return f"{value:.3g}"

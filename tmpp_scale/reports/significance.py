@@ -17,6 +17,9 @@ from tmpp_scale.tables.scan import scanning
 
 TITLE, CHOICES = "Motifs against chance", {"min_count", "delta"}
 _NULLS = {
+    "local": "the edges swap their times at random within blocks of {block}. Who meets whom in each"
+    " block stays as observed, and so do slower bursts and rhythms. What stands out is due to the"
+    " order and the closeness of events",
     "times": "the edges swap their times at random. Who meets whom, and how often, stays as"
     " observed, and so does the overall rhythm. What stands out is due to timing",
     "targets": "the edges swap their targets at random. When each node sends, and how much each"
@@ -37,18 +40,23 @@ def sections(result: Significance, choices: Choices, options: Resources) -> list
 
 def _motifs(result: Significance) -> Iterator[Block]:
     totals, replicates = result.totals_table(), result.settings["replicates"]
-    clear = totals.filter(pl.col("p") <= _LEVEL)
+    clear = totals.filter(pl.col("q") <= _LEVEL)
+    block = result.settings.get("block") or result.deltas[0]
+    shuffle = _NULLS[result.settings["null"]].format(block=block)
+    if warning := result.info["summary"].get("warning"):
+        yield Note(warning.capitalize().replace("`", "") + ".")
     yield (
         f"The counts at delta = {result.deltas[0]} are compared with {replicates:,} shuffled"
-        f" streams, in which {_NULLS[result.settings['null']]}."
+        f" streams, in which {shuffle}."
     )
     if 2 / (replicates + 1) > _LEVEL:
         yield Note(f"With {replicates} replicates no p-value can reach {_LEVEL}; use 39 or more.")
     else:
         yield (
-            f"At a two-sided p of {_LEVEL}, {(clear['z'] > 0).sum()} of the {len(totals)} motifs"
-            f" are more common than by chance, and {(clear['z'] < 0).sum()} are less common."
-            f" Chance alone would put about {_LEVEL * len(totals):.1f} in those two groups."
+            f"At a false discovery rate of {_LEVEL:.0%}, {(clear['z'] > 0).sum()} of the"
+            f" {len(totals)} motifs are more common than by chance, and {(clear['z'] < 0).sum()}"
+            " are less common. The ratio says by how much;"
+            " z also grows with the number of instances."
         )
     yield Picture(against_chance(result), "Each motif's instances, on a logarithmic scale.")
     yield Picture(
@@ -57,7 +65,9 @@ def _motifs(result: Significance) -> Iterator[Block]:
     )
     top = totals.sort(pl.col("z").abs(), descending=True, maintain_order=True).head(_SHOWN)
     meanings = result.meanings(top["motif"])
-    table = top.select("motif", meanings, "observed", pl.col("mean").alias("by chance"), "z", "p")
+    table = top.select(
+        "motif", meanings, "observed", pl.col("mean").alias("by chance"), "ratio", "z", "q"
+    )
     yield Table(table, "The motifs furthest from chance.")
 
 
@@ -77,7 +87,12 @@ def _nodes(scores: Significance, options: Resources) -> Iterator[Block]:
     names = [scores.columns[place] for place in places]
     table = {"node": scores.keys(rows.nodes, rows.snapshots)["node"], "column": pl.Series(names)}
     table["meaning"] = scores.meanings(names)
-    for title, statistic in (("observed", "observed"), ("by chance", "mean"), ("z", "z")):
+    for title, statistic in (
+        ("observed", "observed"),
+        ("by chance", "mean"),
+        ("ratio", "ratio"),
+        ("z", "z"),
+    ):
         view, cells = scores.select(statistic), zip(rows.nodes, places, strict=True)
         table[title] = pl.Series([view.read(slice(at, at + 1)).values[0, to] for at, to in cells])
     yield Table(

@@ -1,16 +1,18 @@
 """Null models: streams that keep the observed times, and shuffle what happens at them.
 
-A stream of any size is shuffled in blocks. Each block sends its rows to all blocks, in the numbers
-that a uniform shuffle would, and each then shuffles what it was sent.
+A stream of any size is shuffled in chunks. Chunks whose edges may change places form a group. Each
+sends its rows to all of the group, in the numbers that a uniform shuffle would, and each then
+shuffles what it was sent. The local null keeps edges within their block of time, so a chunk of
+whole blocks is a group of its own.
 """
 
 from dataclasses import dataclass
-from functools import partial
-from itertools import batched, product
+from functools import cached_property, partial
+from itertools import accumulate, batched, pairwise, product
 
 import numpy as np
 
-from tmpp_scale.counting.shuffled.kernels.permute import shuffle, undo_loops
+from tmpp_scale.counting.shuffled.kernels.permute import shuffle, shuffle_within, undo_loops
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.errors import TmppError
 from tmpp_scale.runtime.arrays import Concatenated
@@ -18,10 +20,10 @@ from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.scratch import Scratch, ScratchArray
 from tmpp_scale.runtime.shuffle import Segment, gather_partition, send_partitions
 
-NULLS = ("times", "targets")
+NULLS = ("local", "times", "targets")
 MOST_EDGES = 10**9 - 1
 """The limit of NumPy's hypergeometric draws."""
-_BLOCK = 1 << 21
+_CHUNK = 1 << 21
 _NO_ENDS = np.empty((0, 2), np.uint32)
 
 
@@ -31,66 +33,110 @@ class Shuffler:
     scratch: Scratch
     null: str
     seed: int
+    block: int = 0
+    """The ticks in a block of the local null."""
 
     def make(self, job: Job, replicates: range) -> list[Concatenated]:
         """Return the ends of some replicates, which lie in scratch."""
-        blocks = range(len(self._bounds) - 1)
-        items = list(product(replicates, blocks))
+        chunks = range(len(self._bounds) - 1)
         sent: dict[int, list[Segment]] = {}
-        if len(blocks) > 1:
+        if shared := self._shared:
             planned = job.stage("Planning the shuffle", self._plan, replicates)
             task = partial(self._send, dict(zip(replicates, planned, strict=True)))
-            segments = batched(job.stage("Partitioning", task, items), len(blocks), strict=True)
-            sent = dict(zip(replicates, map(list, segments), strict=True))
+            segments = job.stage("Partitioning", task, product(replicates, shared))
+            sent = dict(
+                zip(replicates, map(list, batched(segments, len(shared), strict=True)), strict=True)
+            )
             job.release(planned)
-        mixed = iter(job.stage("Shuffling", partial(self._mix, sent), items))
+        mix = partial(self._mix, sent)
+        mixed = iter(job.stage("Shuffling", mix, product(replicates, chunks)))
         job.release(*sent.values())
-        return [Concatenated([next(mixed) for _ in blocks], _NO_ENDS) for _ in replicates]
+        return [Concatenated([next(mixed) for _ in chunks], _NO_ENDS) for _ in replicates]
 
-    @property
+    @cached_property
+    def _stretches(self) -> list[tuple[int, int, bool]]:
+        """Ranges of edges that no edge leaves, and whether each is too long for one chunk."""
+        count = len(self.edges)
+        if self.null != "local":
+            return [(0, count, True)] if count else []
+        cuts, long = {0, count}, set()
+        for place in range(_CHUNK // 2, count, _CHUNK // 2):
+            first = self.edges.span[0]
+            tick = int(self.edges.time[place : place + 1][0])
+            tick -= (tick - first) % self.block
+            end = min(tick + self.block, self.edges.span[1] + 1)
+            start, stop = self.edges.search(np.array([tick, end])).tolist()
+            cuts.add(start)
+            if stop - start >= _CHUNK // 2:
+                cuts.add(stop)
+                long.add(start)
+        return [(start, stop, start in long) for start, stop in pairwise(sorted(cuts))]
+
+    @cached_property
+    def _groups(self) -> list[range]:
+        sizes = [
+            -(-(stop - start) // _CHUNK) if long else 1 for start, stop, long in self._stretches
+        ]
+        return [range(*bounds) for bounds in pairwise(accumulate(sizes, initial=0))]
+
+    @cached_property
+    def _shared(self) -> list[int]:
+        return [chunk for group in self._groups if len(group) > 1 for chunk in group]
+
+    @cached_property
     def _bounds(self) -> np.ndarray:
-        """Blocks are of about one size, so that each has the edges to repair its self-loops."""
-        blocks = -(-len(self.edges) // _BLOCK)
-        return np.arange(blocks + 1) * len(self.edges) // max(blocks, 1)
+        """A group's chunks are of about one size, so that each can repair its self-loops."""
+        starts = [
+            start + number * (stop - start) // len(group)
+            for (start, stop, _), group in zip(self._stretches, self._groups, strict=True)
+            for number in range(len(group))
+        ]
+        return np.array([*starts, len(self.edges)])
 
-    def _observed(self, block: int) -> np.ndarray:
-        return self.edges.ends[slice(*self._bounds[block : block + 2].tolist())]
+    def _rows(self, chunk: int) -> slice:
+        return slice(*self._bounds[chunk : chunk + 2].tolist())
 
-    def _moving(self, block: int) -> np.ndarray:
+    def _moving(self, chunk: int) -> np.ndarray:
         """A copy of what the null moves: both ends of each edge as one number, or the target."""
-        ends = self._observed(block)
-        return ends.copy().view(np.uint64)[:, 0] if self.null == "times" else ends[:, 1].copy()
+        ends = self.edges.ends[self._rows(chunk)]
+        return ends[:, 1].copy() if self.null == "targets" else ends.copy().view(np.uint64)[:, 0]
 
     def _seeds(self, *place: int) -> np.random.SeedSequence:
         return np.random.SeedSequence(self.seed, spawn_key=place)
 
     def _plan(self, replicate: int) -> ScratchArray:
-        """How many rows each block sends to each."""
+        """How many rows each chunk sends to each."""
         random, room = np.random.default_rng(self._seeds(replicate)), np.diff(self._bounds)
-        sizes = np.empty((len(room), len(room)), np.int64)
-        for block, size in enumerate(room.tolist()):
-            sizes[block] = random.multivariate_hypergeometric(room, size)
-            room -= sizes[block]
+        sizes = np.zeros((len(room), len(room)), np.int64)
+        for group in self._groups:
+            left = room[group].copy()
+            for chunk in group:
+                sizes[chunk, group] = random.multivariate_hypergeometric(left, room[chunk])
+                left -= sizes[chunk, group]
         return self.scratch.put(sizes)
 
     def _send(self, planned: dict[int, ScratchArray], item: tuple[int, int]) -> Segment:
-        replicate, block = item
-        values = self._moving(block)
+        replicate, chunk = item
+        values = self._moving(chunk)
         shuffle(values, self._seeds(*item).generate_state(3, np.uint64)[2])
-        return send_partitions(self.scratch, values, planned[replicate][block : block + 1][0])
+        return send_partitions(self.scratch, values, planned[replicate][chunk : chunk + 1][0])
 
     def _mix(self, sent: dict[int, list[Segment]], item: tuple[int, int]) -> ScratchArray:
-        replicate, block = item
-        if sent:
-            values = np.concatenate(gather_partition(sent[replicate], block))
+        replicate, chunk = item
+        if chunk in self._shared:
+            values = np.concatenate(gather_partition(sent[replicate], chunk))
         else:
-            values = self._moving(block)
+            values = self._moving(chunk)
         seeds = self._seeds(*item).generate_state(2, np.uint64)
-        shuffle(values, seeds[0])
-        if self.null == "times":
+        if self.null == "local":
+            elapsed = (self.edges.time[self._rows(chunk)] - self.edges.span[0]).view(np.uint64)
+            shuffle_within(values, elapsed, np.uint64(self.block), seeds[0])
+        else:
+            shuffle(values, seeds[0])
+        if self.null != "targets":
             ends = values.view(np.uint32).reshape(-1, 2)
         else:
-            sources = self._observed(block)[:, 0].copy()
+            sources = self.edges.ends[self._rows(chunk)][:, 0].copy()
             if not undo_loops(sources, values, seeds[1]):
                 raise TmppError(
                     "one node is in nearly all edges, so targets cannot be shuffled without"

@@ -13,6 +13,7 @@ from tmpp_scale.counting.sums import Block, RowIndex, write_counts
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import Store
+from tmpp_scale.io.times.clock import Duration
 from tmpp_scale.motifs.grid import MotifSet
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.scratch import Scratch, ScratchArray
@@ -31,12 +32,23 @@ _ARRAYS = {
 
 
 def compare_with_null(
-    job: Job, edges: Edges, settings: Settings, null: str, replicates: int, seed: int
+    job: Job,
+    edges: Edges,
+    settings: Settings,
+    null: str,
+    replicates: int,
+    seed: int,
+    block: Duration | None = None,
 ) -> Store:
     """Return the finished store of a significance test."""
     if len(edges) > MOST_EDGES:
         raise TmppError(f"there are {len(edges):,} edges; a null model takes {MOST_EDGES:,}")
-    counting, shuffler = Counting(job, edges, settings), Shuffler(edges, job.scratch, null, seed)
+    counting = Counting(job, edges, settings)
+    # The local null's blocks follow each delta, unless one length is given for all.
+    blocks = (
+        [edges.clock.whole_ticks(block)] if block else counting.deltas if null == "local" else [0]
+    )
+    shufflers = [Shuffler(edges, job.scratch, null, seed, max(ticks, 1)) for ticks in blocks]
 
     def totals_of(counted: list[list[Counted]]) -> np.ndarray:
         return np.array([counting.add_totals(parts, axis)[0] for axis, parts in enumerate(counted)])
@@ -53,13 +65,19 @@ def compare_with_null(
     comparison = Comparison(job.scratch, store, index, counting.motif_set, partials, replicates)
     totals = np.zeros(observed.shape, SUMS)
     running: list[list[RunningSums]] = []
-    size = min(max(_EDGES_PER_ROUND // max(len(edges), 1), 1), _MOST_PER_ROUND)
+    size = min(max(_EDGES_PER_ROUND // max(len(shufflers) * len(edges), 1), 1), _MOST_PER_ROUND)
     for first in range(1, replicates + 1, size):
         batch = range(first, min(first + size, replicates + 1))
         # A replicate has the observed times, and so the same windows.
-        shuffled = shuffler.make(job, batch)
-        pieces = [replace(piece, stream=number) for number in range(len(batch)) for piece in plan]
+        shuffled = [ends for shuffler in shufflers for ends in shuffler.make(job, batch)]
+        streams = np.arange(len(shuffled)).reshape(len(shufflers), -1).T.tolist()
+        pieces = [
+            replace(piece, stream=own[piece.axis % len(own)]) for own in streams for piece in plan
+        ]
         found = counting.count_by_delta(pieces, [replace(edges, ends=ends) for ends in shuffled])
+        found = [
+            [found[own[axis % len(own)]][axis] for axis in range(len(counted))] for own in streams
+        ]
         job.release(shuffled)
         for counts in map(totals_of, found):
             compare(counts.ravel(), observed.ravel(), totals.ravel(), np.empty(counts.size, bool))
@@ -69,9 +87,11 @@ def compare_with_null(
     statistics = _statistics(totals, observed, replicates)
     for name, values in statistics.items():
         store.put(f"total_{name}", ["delta", "motif"], values)
-    own = {"null": null, "replicates": replicates, "seed": seed}
+    own = {"null": null, "block": block and block.text, "replicates": replicates, "seed": seed}
     pairs = zip(observed.sum(axis=1), statistics["null_mean"].sum(axis=1), strict=True)
     summary = {"instances": "; ".join(f"{a:,}, against {b:,.0f} by chance" for a, b in pairs)}
+    if null == "local" and observed.any() and not statistics["null_sd"].any():
+        summary["warning"] = "the shuffles changed nothing; give a longer `block`"
     return counting.finish(store, summary, own)
 
 

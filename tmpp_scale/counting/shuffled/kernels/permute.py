@@ -16,6 +16,19 @@ def shuffle(values: np.ndarray, seed: np.uint64) -> None:
 
 
 @kernel
+def shuffle_within(
+    values: np.ndarray, elapsed: np.ndarray, block: np.uint64, seed: np.uint64
+) -> None:
+    """Shuffle each run of values whose sorted times lie in one block."""
+    first, start = 0, np.uint64(0)
+    for last in range(len(values)):
+        if last == 0 or elapsed[last] - start >= block:
+            first, start = last, elapsed[last] - elapsed[last] % block
+        other = first + np.int64(_below(last + 1 - first, seed, last))
+        values[last], values[other] = values[other], values[last]
+
+
+@kernel
 def undo_loops(sources: np.ndarray, targets: np.ndarray, seed: np.uint64) -> bool:
     """Swap targets until no edge is a self-loop, and say whether that could be done.
 
