@@ -302,6 +302,7 @@ def test_explain_follows_the_guesses_of_an_earlier_version(tmp_path):
     ts.count(path, "999d", output=tmp_path / "out", **options)
     group = json.loads((tmp_path / "out" / "zarr.json").read_text())
     group["attributes"]["input"]["options"] = {}
+    del group["attributes"]["input"]["digest"]
     (tmp_path / "out" / "zarr.json").write_text(json.dumps(group))
     assert len(ts.explain(tmp_path / "out", 1, "M61_1")) == 1
 

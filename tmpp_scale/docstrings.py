@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 _SHARED = """\
 edges : path, list of paths or table
-    Files, globs, folders, a prepared store, or a Polars, pandas or Arrow table.
+    Files, globs, folders, a prepared store, or a Polars, pandas, Arrow, Dask or DuckDB table.
 delta : length, or list of lengths
     The longest time from an instance's first edge to its last, as 3600, "7d" or a timedelta.
 ties : {"strict", "order"}
@@ -55,6 +55,12 @@ missing : sequence of str, optional
     The ids that mean no value, in place of the usual NULL and others.
 skip_bad_rows : bool
     Drop and count the rows that cannot be read.
+where : str or polars.Expr, optional
+    Read only the rows that meet this condition, as "amount > 10000 AND kind = 'wire'".
+since : str, number or datetime, optional
+    Read only the rows from this time on. It is written like the data's times, or as an ISO date.
+until : str, number or datetime, optional
+    Read only the rows before this time.
 largest_scc : bool
     Keep only the largest strongly connected component.
 memory : str or int, optional

@@ -1,6 +1,7 @@
 """The keyword options that many functions share. The command line has a flag for each."""
 
 from collections.abc import Collection, Mapping, Sequence
+from datetime import date
 from math import inf
 from numbers import Integral
 from os import PathLike
@@ -26,6 +27,8 @@ type DaskClient = Client
 type Frame = pl.DataFrame | pl.LazyFrame | pd.DataFrame | ArrowStream
 type EdgeData = PathName | Sequence[PathName] | Frame | Sequence[Sequence[object]]
 type StorageOptions = Mapping[str, str | bool]
+type Where = str | pl.Expr
+type Time = str | int | float | date
 type NodeId = str | int
 type Ties = Literal["strict", "order"]
 type Metric = Literal["euclidean", "hellinger"]
@@ -48,6 +51,9 @@ class ReadOptions(TypedDict, total=False):
     missing: Sequence[str] | None
     skip_bad_rows: bool
     largest_scc: bool
+    where: Where | None
+    since: Time | None
+    until: Time | None
 
 
 class Resources(TypedDict, total=False):

@@ -36,10 +36,7 @@ def recorded_input(counts: CountTable) -> EdgeInput:
     for path in paths:
         if not locate(path).exists():
             raise TmppError(f"these counts were made from {path}, which is gone; {advice}")
-    options = read.get("options", {})
-    if read.get("prepared"):
-        options = {key: options[key] for key in ("time_unit", "largest_scc") if key in options}
-    return reread(paths, options, read, recorded_settings(counts).durations)
+    return reread(paths, read, recorded_settings(counts).durations)
 
 
 def check_unchanged(job: Job, counts: CountTable, edges: Edges, node: NodeId) -> None:

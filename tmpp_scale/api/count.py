@@ -18,6 +18,8 @@ from tmpp_scale.options import (
     PathName,
     StorageOptions,
     Ties,
+    Time,
+    Where,
     split_options,
     whole,
 )
@@ -56,6 +58,9 @@ def count(
     encoding: str | None = None,
     missing: Sequence[str] | None = None,
     skip_bad_rows: bool = False,
+    where: Where | None = None,
+    since: Time | None = None,
+    until: Time | None = None,
     largest_scc: bool = False,
     memory: str | int | None = None,
     workers: int | None = None,

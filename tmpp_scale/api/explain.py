@@ -21,6 +21,8 @@ from tmpp_scale.options import (
     PathName,
     StorageOptions,
     Ties,
+    Time,
+    Where,
     split_options,
     whole,
 )
@@ -53,6 +55,9 @@ def explain(
     encoding: str | None = None,
     missing: Sequence[str] | None = None,
     skip_bad_rows: bool = False,
+    where: Where | None = None,
+    since: Time | None = None,
+    until: Time | None = None,
     largest_scc: bool = False,
     memory: str | int | None = None,
     workers: int | None = None,

@@ -9,7 +9,16 @@ from tmpp_scale.io.times.clock import Length
 from tmpp_scale.io.times.grid import Moment
 from tmpp_scale.node_features.build import FeatureData, build_features
 from tmpp_scale.node_features.settings import define_features
-from tmpp_scale.options import DaskClient, EdgeData, PathName, StorageOptions, Ties, split_options
+from tmpp_scale.options import (
+    DaskClient,
+    EdgeData,
+    PathName,
+    StorageOptions,
+    Ties,
+    Time,
+    Where,
+    split_options,
+)
 from tmpp_scale.results.features import Features
 from tmpp_scale.runtime.storage.locations import with_storage_options
 from tmpp_scale.tables.features import FeatureTable
@@ -47,6 +56,9 @@ def features(
     encoding: str | None = None,
     missing: Sequence[str] | None = None,
     skip_bad_rows: bool = False,
+    where: Where | None = None,
+    since: Time | None = None,
+    until: Time | None = None,
     largest_scc: bool = False,
     memory: str | int | None = None,
     workers: int | None = None,

@@ -9,9 +9,18 @@ from tmpp_scale.counting.sampled.activity import Activity
 from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.edges.edge_list import NODE_CHUNK
 from tmpp_scale.edges.input import EdgeInput
+from tmpp_scale.edges.prepared import write_rows
 from tmpp_scale.io.stores import Store
 from tmpp_scale.io.zarr_array import ZarrArray
-from tmpp_scale.options import DaskClient, EdgeData, PathName, StorageOptions, split_options
+from tmpp_scale.options import (
+    DaskClient,
+    EdgeData,
+    PathName,
+    StorageOptions,
+    Time,
+    Where,
+    split_options,
+)
 from tmpp_scale.results.prepared import PreparedEdges
 from tmpp_scale.runtime.storage.locations import with_storage_options
 
@@ -24,6 +33,7 @@ def prepare(
     edges: EdgeData,
     output: PathName,
     *,
+    keep: str | Sequence[str] | None = None,
     columns: str | Sequence[str | int] | None = None,
     separator: str | None = None,
     header: bool | None = None,
@@ -36,6 +46,9 @@ def prepare(
     encoding: str | None = None,
     missing: Sequence[str] | None = None,
     skip_bad_rows: bool = False,
+    where: Where | None = None,
+    since: Time | None = None,
+    until: Time | None = None,
     largest_scc: bool = False,
     memory: str | int | None = None,
     workers: int | None = None,
@@ -51,6 +64,9 @@ def prepare(
     ----------
     output : path
         The store to write.
+    keep : str or sequence of str, optional
+        Also store the input's rows, with these further columns, so that `where` and `keep` work on
+        the store. An empty list stores the rows alone.
 
     Returns
     -------
@@ -64,7 +80,7 @@ def prepare(
     [0, 1]
     """
     read_options, run_options = split_options(locals())
-    source = EdgeInput(edges, read_options)
+    source = EdgeInput(edges, read_options, keep=keep)
     with source.start_job(output, run_options, "prepare") as job:
         coded = source.read(job)
         store = Store.begin(job, "edges", 0)
@@ -74,6 +90,7 @@ def prepare(
         store.create("time", {"edge": len(coded)}, np.int64, (1 << 15,), quick=True)
         targets = store["ends"], store["time"]
         Activity.of(job, coded, partial(_write_edges, targets)).write(store)
+        write_rows(job, store, coded)
         return PreparedEdges(store.finish(job, coded.attrs()))
 
 

@@ -47,6 +47,7 @@ def count(**arguments: Any) -> None:
 @click.command()
 @flags.edges
 @flags.output("DIR", "The store to write.")
+@click.option("--keep", metavar="COLUMNS", help="Also store the rows, with these columns.")
 @flags.reading
 @flags.running
 def prepare(**arguments: Any) -> None:

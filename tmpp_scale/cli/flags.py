@@ -68,6 +68,9 @@ reading = together(
         help="An id that means no value, in place of the usual NULL and others. Repeatable.",
     ),
     click.option("--skip-bad-rows", is_flag=True, help="Drop and count unreadable rows."),
+    click.option("--where", metavar="SQL", help="Read only these rows, as 'amount > 10000'."),
+    click.option("--since", metavar="T", help="Read only the rows from this time on."),
+    click.option("--until", metavar="T", help="Read only the rows before this time."),
     click.option(
         "--largest-scc", is_flag=True, help="Keep only the largest strongly connected component."
     ),

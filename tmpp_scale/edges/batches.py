@@ -8,6 +8,7 @@ import polars as pl
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io import ids
 from tmpp_scale.io.columns import EdgeColumns
+from tmpp_scale.io.filters.span import TimeSpan
 from tmpp_scale.io.table import ROW, Locate
 from tmpp_scale.io.times.formats import TimeFormat
 from tmpp_scale.options import ReadOptions
@@ -35,6 +36,8 @@ class CodedRows:
     decimals: int
     zoned: bool | None
     """Whether dates had offsets from UTC."""
+    outside: int
+    """How many rows lay outside the span of time."""
     skipped: int
     words: bool | None
     """What `ids.words_among_numbers` says of the ids."""
@@ -51,6 +54,7 @@ class RowCoder:
     options: ReadOptions
     padded: bool = False
     escaped: bool = False
+    span: TimeSpan | None = None
 
     def code(self, frame: pl.DataFrame, locate_row: Locate) -> CodedRows:
         """`frame` has the columns of the edges, and `ROW`."""
@@ -58,14 +62,19 @@ class RowCoder:
         def locate(at: int) -> str:
             return locate_row(frame[ROW][at])
 
-        options, frame = self.options, self._split_targets(frame, locate)
+        options, given = self.options, len(frame)
+        times = self.time_format.read(self.columns.times(frame))
+        if self.span and not (inside := self.span.contains(times)).all():
+            frame, times = frame.filter(inside), times[inside]
+        outside, frame = given - len(frame), self._split_targets(frame, locate)
+        if (read := len(frame)) > given - outside:
+            times = self.time_format.read(self.columns.times(frame))
         sides = [ids.as_ids(frame[name], locate) for name in self.columns[:2]]
         codes, labels, missing = ids.code_ids(
             sides, options.get("missing"), self.padded, self.escaped
         )
         ends = np.column_stack(np.split(codes, 2))
         words = ids.words_among_numbers(labels.filter(~missing))
-        times, read = self.time_format.read(self.columns.times(frame)), len(frame)
         if missing.any() or not times.valid.all():
             good = ~missing[ends].any(axis=1) & times.valid
             if not options.get("skip_bad_rows"):
@@ -81,7 +90,9 @@ class RowCoder:
         if options.get("bipartite"):
             ends, labels = _part_sides(ends, labels)
         time, decimals = times.ticks()
-        return CodedRows(frame, ends, labels, time, decimals, zoned, read - len(time), words, lists)
+        return CodedRows(
+            frame, ends, labels, time, decimals, zoned, outside, read - len(time), words, lists
+        )
 
     def _split_targets(self, frame: pl.DataFrame, locate: Locate) -> pl.DataFrame:
         targets, separator = frame[self.columns.target], self.options.get("split_targets")

@@ -1,6 +1,7 @@
 """Coded edges in time order: what reading produces and every analysis consumes."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,13 @@ import numpy as np
 from tmpp_scale.io.stores import Store
 from tmpp_scale.io.times.clock import Clock
 from tmpp_scale.runtime.arrays import LazyArray
+lazy from tmpp_scale.edges.input_rows import InputRows
 
 INDEX_STEP = 1024
 NODE_CHUNK = 1 << 16
+
+# An alias is resolved late, so reading a result does not load Numba.
+type _InputRows = InputRows
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,11 @@ class Edges:
     """What was read and understood, as JSON."""
     store: Store | None = None
     """The prepared store that they lie in, if they do."""
+    row: LazyArray | None = None
+    """(edges,) int64: each one's place among the input's data rows. See `EdgeInput`."""
+    flags: LazyArray | None = None
+    """(edges,) uint8: bit n is set if its row meets the nth condition."""
+    input_rows: _InputRows | None = None
 
     def __len__(self) -> int:
         return self.time.shape[0]
@@ -42,6 +52,16 @@ class Edges:
     def span(self) -> tuple[int, int]:
         """The first and the last tick, if there are edges."""
         return self.summary["first_tick"], self.summary["last_tick"]
+
+    @property
+    def carried(self) -> dict[str, LazyArray]:
+        """The optional arrays that have an entry for each edge."""
+        arrays = {"row": self.row, "flags": self.flags}
+        return {name: array for name, array in arrays.items() if array is not None}
+
+    def carrying(self, names: Iterable[str], arrays: Iterable[LazyArray]) -> Edges:
+        given = dict(zip(names, arrays, strict=True))
+        return replace(self, row=given.get("row"), flags=given.get("flags"))
 
     def attrs(self) -> dict[str, Any]:
         """What a store records of the edges that it was made from."""

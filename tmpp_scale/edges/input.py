@@ -1,169 +1,240 @@
 """The one way in: files, frames or a prepared store become `Edges`."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
+from math import ceil
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 import polars as pl
 
-from tmpp_scale.edges.batches import ASK_SPLIT, LISTS_CHECKED, MIXED_ZONES
 from tmpp_scale.edges.components import keep_largest_component
 from tmpp_scale.edges.edge_list import Edges
-from tmpp_scale.edges.index import index_edges
-from tmpp_scale.edges.lookup import search_ids
-from tmpp_scale.edges.nodes import id_type, number_nodes
-from tmpp_scale.edges.runs import Run, read_runs
-from tmpp_scale.edges.tables import EdgeTable, open_edge_tables
-from tmpp_scale.edges.time_order import order_runs
+from tmpp_scale.edges.input_rows import OWN_COLUMNS
+from tmpp_scale.edges.pipeline import read_edges
+from tmpp_scale.edges.prepared import read_prepared, stored_tables
+from tmpp_scale.edges.runs import Request, plan_reading
+from tmpp_scale.edges.subset import keep_places
+from tmpp_scale.edges.tables import EdgeTable, first_look, open_edge_tables
 from tmpp_scale.errors import TmppError
-from tmpp_scale.io import ids
-from tmpp_scale.io.stores import Store, find_store
-from tmpp_scale.io.times.clock import Clock, Duration, check_unit, zone_of
+from tmpp_scale.io.columns import listing
+from tmpp_scale.io.filters.conditions import Condition
+from tmpp_scale.io.filters.span import TimeSpan
+from tmpp_scale.io.stores import find_store
+from tmpp_scale.io.times.clock import Duration, check_unit
 from tmpp_scale.io.times.dates import DATE_ORDERS
-from tmpp_scale.io.times.numbers import choose_decimals
+from tmpp_scale.io.times.formats import PLAIN_NUMBERS, TimeFormat, recorded_format
 from tmpp_scale.options import PathName, ReadOptions, RunOptions
-from tmpp_scale.runtime.arrays import LazyArray
 from tmpp_scale.runtime.job import Job, start_job
 
-_SCRATCH_PER_ROW, _SCRATCH_PER_PREPARED_ROW = 24, 10
+MOST_CONDITIONS = 8
+_SCRATCH_PER_ROW, _SCRATCH_PER_PREPARED_ROW, _SCRATCH_PER_KEPT_CELL = 24, 10, 16
+_FILTERS = ("where", "since", "until")
 
 
 class EdgeInput:
     """Edges that have been found and looked at, but not yet read.
 
     Most mistakes are refused here, before a job starts. `durations` are the lengths of time that
-    the caller will convert to ticks.
+    the caller will convert to ticks. The rest asks for more than a count needs:
+
+    - `rows` sets `Edges.row` and `Edges.input_rows`, unless a prepared store has kept none.
+    - `keep` does too, and names further columns for `input_rows`, as a list or with commas.
+    - `conditions`, in the language of `where`, set the bits of `Edges.flags`, from the lowest.
+    - `self_loops` leaves those among the edges.
     """
 
     def __init__(
-        self, edges: object, options: ReadOptions, durations: Iterable[Duration] = ()
+        self,
+        edges: object,
+        options: ReadOptions,
+        durations: Iterable[Duration] = (),
+        *,
+        rows: bool = False,
+        keep: str | Sequence[str] | None = None,
+        conditions: Sequence[str | pl.Expr] = (),
+        self_loops: bool = False,
     ) -> None:
-        self._options = options
-        unit = check_unit(options.get("time_unit"))
-        self._input: Edges | list[EdgeTable]
+        if len(conditions) > MOST_CONDITIONS:
+            raise TmppError(
+                f"there are {len(conditions)} conditions; the limit is {MOST_CONDITIONS}"
+            )
+        where = _parse_where(edges, options)
+        names = map(str.strip, keep.split(",")) if isinstance(keep, str) else keep or ()
+        self._request = Request(
+            where,
+            rows=rows or keep is not None,
+            keep=[*dict.fromkeys(filter(None, names))],
+            conditions=[Condition.parse(condition, "the condition") for condition in conditions],
+            self_loops=self_loops,
+        )
+        self._options = self._read_options = _as_json(options, where)
+        self._durations = list(durations)
+        self._prepared: Edges | None = None
+        self._tables: list[EdgeTable] | None = None
         if store := find_store(edges, "edges"):
-            self._input = prepared = _open_prepared(store, options)
             self._files: list[Path] = []
-            self.rows = len(prepared)
-            self._clock = prepared.clock
-            typical = (prepared.summary["last_tick"] or 0) / 10**prepared.clock.decimals
+            self._open_prepared(read_prepared(store), needs_rows=keep is not None)
         else:
-            self._input, self._files = open_edge_tables(edges, options)
-            self.rows = sum(table.rows for table, _, _ in self._input)
-            self._clock, typical = _first_look(self._input)
-        if unit and not self._clock.dates:
-            self._clock = replace(self._clock, unit=self._clock.unit or unit)
-        if typical is not None:
-            for duration in durations:
-                duration.check(self._clock.dates, self._clock.unit, typical)
+            tables, self._files = open_edge_tables(edges, options)
+            self._open_tables(tables)
 
     def start_job(
         self, output: PathName | None, options: RunOptions, *settings: object
     ) -> AbstractContextManager[Job]:
         """Begin a job on these edges. If it is killed, one with the same `settings` resumes it."""
-        stats = [(path, path.stat()) for path in self._files]
+        stats, request = [(path, path.stat()) for path in self._files], self._request
         stamps: list[object] = [
             (path, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in stats
         ]
-        if isinstance(self._input, Edges) and self._input.store:
-            stamps = [(self._input.store.path, self._input.store.version)]
+        if self._prepared is not None and (store := self._prepared.store):
+            stamps = [(store.path, store.version)]
+        extras = [request.rows, request.keep, [c.record() for c in request.conditions]]
         # A frame cannot be recognised again.
-        recipe = [stamps, self._options, *settings] if stamps else None
+        recipe = [stamps, self._options, extras, request.self_loops, *settings] if stamps else None
+        per_row = _SCRATCH_PER_ROW + request.rows * _SCRATCH_PER_KEPT_CELL * (3 + len(request.keep))
         # Prepared edges stay in their store, so only results need scratch space.
-        prepared = isinstance(self._input, Edges)
-        scratch = self.rows * (_SCRATCH_PER_PREPARED_ROW if prepared else _SCRATCH_PER_ROW)
-        return start_job(output, options, recipe=recipe, scratch_bytes=scratch)
+        if self._tables is None and not request.span:
+            per_row = _SCRATCH_PER_PREPARED_ROW
+        return start_job(output, options, recipe=recipe, scratch_bytes=self.rows * per_row)
 
     def read(self, job: Job) -> Edges:
         for path in self._files[:1] + self._files[-1:]:
             job.executor.check_shared(path)
-        if isinstance(self._input, Edges):
-            job.executor.check_shared(self._input.summary["prepared"])
-            edges = replace(self._input, clock=self._clock)
+        if earlier := self._prepared.summary if self._prepared is not None else {}:
+            job.executor.check_shared(earlier["prepared"])
+        if self._tables is not None:
+            edges = read_edges(job, self._tables, self._clock, self._read_options, self._request)
         else:
-            edges = self._read_tables(job, self._input)
+            edges = self._choose_prepared(job, cast(Edges, self._prepared))
+        filters = [f"{key} {self._shown(key)}" for key in _FILTERS if key in self._options]
+        summary = {"files": [*map(str, self._files)], **earlier, **edges.summary}
         # With these, the same edges can be read again.
-        options = {**edges.summary.get("options", {}), **self._options}
-        edges = replace(edges, summary=edges.summary | {"options": options})
-        return keep_largest_component(job, edges) if self._options.get("largest_scc") else edges
+        summary["options"] = {**earlier.get("options", {}), **self._options}
+        if earlier:
+            summary |= {"prepared_options": self._options, "times": earlier["times"]}
+        if filters:
+            summary["filters"] = [*earlier.get("filters", []), *filters]
+        edges = replace(edges, summary=summary)
+        return (
+            keep_largest_component(job, edges) if self._read_options.get("largest_scc") else edges
+        )
 
-    def _read_tables(self, job: Job, tables: list[EdgeTable]) -> Edges:
-        runs, bipartite = read_runs(job, tables, self._options), self._options.get("bipartite")
-        clock, batches = _final_clock(self._clock, runs), [run.ids for run in runs]
-        kind = id_type(((table, name) for table, own, _ in tables for name in own[:2]), batches)
-        labels, numbers = number_nodes(job, batches, pl.String() if bipartite else kind)
-        _refuse_lists(runs, labels, ids.SIDES[1] if bipartite else "")
-        time, ends = order_runs(job, runs, numbers, clock.decimals)
-        summary = {
-            "files": [str(path) for path in self._files],
-            "columns": [*tables[0].columns[:2], tables[0].columns.time[0]] if tables else None,
-            "times": str(tables[0].time_format) if tables else None,
-            "rows": sum(run.rows for run in runs),
-            "self_loops": sum(run.self_loops for run in runs),
-            "skipped_rows": sum(run.skipped for run in runs),
-        }
-        return index_edges(job, ends, time, labels, clock, summary)
+    def _shown(self, key: str) -> str:
+        return str(self._request.where if key == "where" else self._options.get(key))
 
+    def _open_tables(self, tables: list[EdgeTable]) -> None:
+        self._tables, self.rows = tables, sum(table.rows for table, _, _ in tables)
+        self._clock, typical = first_look(tables)
+        self._settle_times(tables[0].time_format if tables else PLAIN_NUMBERS, typical)
+        self._check_request(tables)
 
-def _final_clock(clock: Clock, runs: list[Run]) -> Clock:
-    if {True, False} <= (zoned := {run.zoned for run in runs}):
-        raise TmppError(MIXED_ZONES)
-    wholes = [t // 10**run.decimals for run in runs if len(run.edges) for t in run.edges.span]
-    needed = max((run.decimals for run in runs), default=0)
-    decimals = choose_decimals(needed, min(wholes, default=0), max(wholes, default=0))
-    return replace(clock, decimals=decimals, zone=clock.zone or ("UTC" if True in zoned else None))
+    def _check_request(self, tables: list[EdgeTable]) -> None:
+        for table in tables[:1]:
+            source, target, time = table.columns
+            roles = {"source": source, "target": target, "time": time[0]}
+            keep = [name for name in self._request.keep if roles.get(name) != name]
+            if taken := {*keep} & {*OWN_COLUMNS}:
+                raise TmppError(
+                    f"`keep` cannot take {min(taken)!r}, as results have a column of that name"
+                )
+            self._request = replace(self._request, keep=keep)
+            plan_reading(table, self._read_options, self._request)
 
-
-def _refuse_lists(runs: list[Run], labels: LazyArray, side: str) -> None:
-    """`Smith, J` is one id, but not if it holds another node's id or several addresses."""
-    for target in sorted({target for run in runs for target in run.lists})[:LISTS_CHECKED]:
-        mark = next(mark for mark in ";|," if mark in target)
-        parts = [side + part.strip() for part in target.split(mark)[:4]]
-        if target.count("@") > 1 or any(
-            search_ids(labels, part, ids.identity)[0] is not None for part in parts
+    def _open_prepared(self, edges: Edges, needs_rows: bool) -> None:
+        self._prepared, self._clock, self.rows = edges, edges.clock, len(edges)
+        options, request, path = self._options, self._request, edges.summary["prepared"]
+        settled = set(options) - {"largest_scc", "time_unit", *_FILTERS}
+        if not edges.clock.dates and edges.clock.unit not in (
+            None,
+            options.get("time_unit", edges.clock.unit),
         ):
+            settled.add("time_unit")
+        if settled:
+            raise TmppError(f"{path} is already prepared, so `{min(settled)}` cannot apply to it")
+        again = request.where or request.conditions or request.self_loops
+        if edges.input_rows is None and (again or needs_rows):
             raise TmppError(
-                f"the target {target[:80]!r} looks like several ids; {ASK_SPLIT.format(mark)}"
+                f"{path} holds only the ends and times of its edges; prepare it again with `keep`"
+                " and the columns that you need, or with `keep=''` for the rows alone"
             )
+        typical = (edges.summary["last_tick"] or 0) / 10**edges.clock.decimals
+        self._settle_times(recorded_format(edges.summary["times"]), typical)
+        if edges.input_rows is not None and (again or request.keep):
+            tables, stored = stored_tables(edges)
+            self._check_request(tables)
+            # The edges do not tell which rows pass a condition, so the rows are read again.
+            if again:
+                self._tables, self._read_options = tables, stored | options
+
+    def _settle_times(self, time_format: TimeFormat, typical: float | None) -> None:
+        unit = check_unit(self._options.get("time_unit"))
+        if unit and not self._clock.dates:
+            self._clock = replace(self._clock, unit=self._clock.unit or unit)
+        if typical is not None:
+            for duration in self._durations:
+                duration.check(self._clock.dates, self._clock.unit, typical)
+            span = TimeSpan.parse(self._options, time_format, self._clock)
+            self._request = replace(self._request, span=span)
+
+    def _choose_prepared(self, job: Job, edges: Edges) -> Edges:
+        request, rows = self._request, edges.input_rows
+        rows = rows.keeping(request.keep) if rows is not None and request.rows else None
+        edges = replace(
+            edges, clock=self._clock, input_rows=rows, row=edges.row if request.rows else None
+        )
+        if request.span is None:
+            return edges
+        places = [0, len(edges)]
+        for at, bound in enumerate((request.span.since, request.span.until)):
+            if bound is not None:
+                tick = min(max(ceil(bound * 10**edges.clock.decimals), -(2**63)), 2**63 - 1)
+                places[at] = int(edges.search(np.array([tick]))[0])
+        kept = keep_places(job, edges, range(*places))
+        left_out = edges.summary.get("left_out", 0) + len(edges) - len(kept)
+        return replace(kept, summary=kept.summary | {"left_out": left_out})
 
 
 def reread(
-    paths: list[str], options: ReadOptions, summary: dict[str, Any], durations: Sequence[Duration]
+    paths: list[str], summary: dict[str, Any], durations: Sequence[Duration], **extras: Any
 ) -> EdgeInput:
-    """Open the input that a store's `summary` describes, as it was understood at the time."""
+    """Open the input that a store's `summary` describes, as it was understood at the time.
+
+    `extras` are the keywords of `EdgeInput`.
+    """
+    options = summary.get("options", {})
     if summary.get("prepared"):
-        return EdgeInput(paths, options, durations)
+        usual = {key: options[key] for key in ("time_unit", "largest_scc") if key in options}
+        return EdgeInput(paths, summary.get("prepared_options", usual), durations, **extras)
     answers: ReadOptions = {"bipartite": False, "split_targets": ""}
     try:
-        return EdgeInput(paths, answers | options, durations)
+        return EdgeInput(paths, answers | options, durations, **extras)
     except TmppError:
-        # Version 0.1 guessed more, and its summary says what it chose.
-        answers["columns"] = [name.removeprefix("column ") for name in summary["columns"]]
-        if (order := summary["times"].removeprefix("dates as ")) in DATE_ORDERS:
-            answers["time_format"] = order
-        return EdgeInput(paths, answers | options, durations)
+        if "digest" in summary:
+            raise
+    # Version 0.1 guessed more, and its summary says what it chose.
+    answers["columns"] = [name.removeprefix("column ") for name in summary["columns"]]
+    if (order := recorded_format(summary["times"]).detail) in DATE_ORDERS:
+        answers["time_format"] = order
+    return EdgeInput(paths, answers | options, durations, **extras)
 
 
-def _open_prepared(store: Store, options: ReadOptions) -> Edges:
-    clock = Clock(**store.attrs["clock"])
-    settled = set(options) - {"largest_scc", "time_unit"}
-    if clock.unit and options.get("time_unit", clock.unit) != clock.unit and not clock.dates:
-        settled.add("time_unit")
-    if settled:
-        raise TmppError(f"{store.path} is already prepared, so `{min(settled)}` cannot apply to it")
-    ends, time = store["ends"], store["time"]
-    summary = store.attrs["input"] | {"prepared": str(store.path)}
-    return Edges(ends, time, store["marks"], store["node"], clock, summary, store=store)
+def _parse_where(edges: object, options: ReadOptions) -> Condition | None:
+    try:
+        return None if (given := options.get("where")) is None else Condition.parse(given)
+    except TmppError as error:
+        hint = ""
+        with suppress(ValueError):
+            (table, _, _), *_ = open_edge_tables(edges, options | {"where": None})[0]
+            hint = f". As for {table.place}, {listing(table)}"
+        raise TmppError(f"{error}{hint}") from None
 
 
-def _first_look(tables: list[EdgeTable]) -> tuple[Clock, float | None]:
-    """Return the kind of clock, and a typical time unless there are no rows."""
-    if not tables:
-        return Clock(), None
-    table, columns, time_format = tables[0]
-    times = columns.times(table.head)
-    if time_format.kind != "numbers":
-        return Clock(dates=time_format.is_date, unit="s", zone=zone_of(times.dtype)), 0
-    return Clock(), float(time_format.read(times).whole.max())
+def _as_json(options: ReadOptions, where: Condition | None) -> ReadOptions:
+    """The options as a store records them."""
+    texts = {key: str(value) for key, value in options.items() if key in ("since", "until")}
+    if isinstance(missing := options.get("missing"), str):
+        options = options | {"missing": [missing]}
+    return cast(ReadOptions, {**options, **texts, **({"where": where.record()} if where else {})})

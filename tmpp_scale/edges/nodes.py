@@ -72,12 +72,15 @@ def missing_words(batches: Sequence[Ids], options: ReadOptions) -> ReadOptions |
 
 def id_type(columns: Iterable[tuple[Table, str]], batches: Sequence[Ids]) -> pl.DataType:
     """Ids keep the type of their columns. Those of text files are integers if all can be."""
-    kinds = {table.head[name].dtype if table.typed else pl.Null() for table, name in columns}
+    kinds = {table.schema[name] if table.typed else pl.Null() for table, name in columns}
     text = any(kind in (pl.String, pl.Categorical, pl.Enum) for kind in kinds)
     kind = kinds.pop() if len(kinds) == 1 else pl.Null()
-    if kind.is_integer() and kind not in (pl.Int128, pl.UInt128):
+    numbered = all(batch.labels.dtype == np.int64 for batch in batches)
+    if kind == pl.UInt64 or (
+        numbered and kind.is_integer() and kind not in (pl.Int128, pl.UInt128)
+    ):
         return kind
-    return pl.String() if text or any(b.labels.dtype != np.int64 for b in batches) else pl.Int64()
+    return pl.Int64() if numbered and not text else pl.String()
 
 
 def number_nodes(

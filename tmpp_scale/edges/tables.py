@@ -10,7 +10,8 @@ import polars as pl
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.columns import EdgeColumns, choose_columns, is_edge_header, parse_columns
 from tmpp_scale.io.sources import open_tables
-from tmpp_scale.io.table import Table
+from tmpp_scale.io.table import Limits, Table
+from tmpp_scale.io.times.clock import Clock, zone_of
 from tmpp_scale.io.times.formats import TimeFormat, possible_formats, settle
 from tmpp_scale.options import ReadOptions
 from tmpp_scale.runtime.budget import SMALLEST_TASK
@@ -44,7 +45,20 @@ def open_edge_tables(edges: object, options: ReadOptions) -> tuple[list[EdgeTabl
     return opened, files
 
 
+def first_look(tables: list[EdgeTable]) -> tuple[Clock, float | None]:
+    """Return the kind of clock, and a typical time unless there are no rows."""
+    if not tables:
+        return Clock(), None
+    table, columns, time_format = tables[0]
+    values = columns.times(table.head)
+    times = time_format.read(values)
+    if time_format.kind == "numbers":
+        return Clock(), float(times.whole.max())
+    zone = zone_of(values.dtype) or ("UTC" if times.zoned.any() else None)
+    return Clock(dates=time_format.is_date, unit="s", zone=zone), 0
+
+
 def _times(tables: list[tuple[Table, EdgeColumns]]) -> Iterator[pl.Series]:
     for table, columns in tables:
-        for part in table.parts(columns.time[::-1], SMALLEST_TASK, whole=True):
+        for part in table.parts(columns.time[::-1], Limits(SMALLEST_TASK, whole=True)):
             yield from (columns.times(batch.collect()).cast(pl.String) for batch in part())

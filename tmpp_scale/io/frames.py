@@ -3,16 +3,26 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 lazy import pandas as pd
 
-from tmpp_scale.io.table import HEAD_ROWS, ROW, Batch, Part, distinct_names, readable
+from tmpp_scale.io.table import (
+    HEAD_ROWS,
+    ROW,
+    UNKNOWN_ROWS,
+    Batch,
+    Limits,
+    Part,
+    distinct_names,
+    readable,
+)
 
 _MEMORY_PER_CELL = 100
 _FEWEST_ROWS, _MOST_ROWS = 1 << 18, 1 << 21
+_STREAMED_ROWS = 1 << 19
 
 # pandas and Arrow may name a zone by its offset, as +05:30, at which Polars would panic.
 os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
@@ -26,21 +36,41 @@ class FrameTable:
     def __init__(self, frame: pl.DataFrame | pl.LazyFrame, place: str, scan: bool = False) -> None:
         self.place, self._frame = place, frame
         with readable(place):
-            self.head = frame.lazy().head(HEAD_ROWS).collect()
-            self._sliced = scan or isinstance(frame, pl.DataFrame) or _has_cheap_slices(frame)
-            self.rows = frame.lazy().select(pl.len()).collect().item() if self._sliced else 0
-        self.names: Sequence[str] = self.head.columns
+            self.schema = frame.collect_schema()
+            self._sliced = scan or isinstance(frame, pl.DataFrame) or _slices_scan(frame)
+            self.rows = (
+                frame.lazy().select(pl.len()).collect().item() if self._sliced else UNKNOWN_ROWS
+            )
+        self.names: Sequence[str] = self.schema.names()
 
-    def parts(self, columns: Sequence[str], memory: int, whole: bool = False) -> list[Part]:
+    @cached_property
+    def head(self) -> pl.DataFrame:
+        with readable(self.place):
+            return self._frame.lazy().head(HEAD_ROWS).collect()
+
+    def parts(self, columns: Sequence[str], limits: Limits) -> list[Part]:
         # Columns are taken by number, because Polars reads some names as patterns.
-        frame = self._frame.select(pl.nth([*map(self.head.get_column_index, columns)]))
-        size = batch_rows(self.rows or _MOST_ROWS, len(columns), memory)
+        wanted, frame = pl.selectors.by_index([*map(self.names.index, columns)]), self._frame
+        size, place = batch_rows(self.rows, len(columns), limits.memory), self.place
         if not self._sliced:
-            return [partial(_stream, frame.lazy(), size, self.place)]
-        return [
-            partial(_slice, _numbered(frame, at, size), at, min(size, self.rows - at), self.place)
-            for at in range(0, self.rows, size)
-        ]
+            stream = frame.lazy().select(wanted)
+            return [partial(_stream, stream, min(size, _STREAMED_ROWS), limits, place)]
+        # A filter reaches the scan only if the scan itself numbers the rows.
+        numbered = frame.lazy().with_row_index(ROW)
+        pushed = isinstance(frame, pl.LazyFrame) and limits.conditions and _slices_scan(numbered)
+        parts: list[Part] = []
+        for start in range(0, self.rows, size):
+            if pushed:
+                kept = limits.filter(numbered.slice(start, size))
+                rows = kept.select(
+                    pl.col(ROW) - start, pl.nth([self.names.index(c) + 1 for c in columns])
+                )
+            else:
+                rows = limits.filter(
+                    frame.slice(start, size).select(wanted).lazy().with_row_index(ROW)
+                )
+            parts.append(partial(_one, rows, start, min(size, self.rows - start), place))
+        return parts
 
 
 class PandasTable:
@@ -55,11 +85,12 @@ class PandasTable:
         self._frame = frame.infer_objects().set_axis(distinct_names(self.names), axis=1)
         self.place, self.rows = place, len(frame)
         self.head = _from_pandas(self._frame.head(HEAD_ROWS))
+        self.schema = self.head.schema
 
-    def parts(self, columns: Sequence[str], memory: int, whole: bool = False) -> list[Part]:
-        frame, size = self._frame[list(columns)], batch_rows(self.rows, len(columns), memory)
+    def parts(self, columns: Sequence[str], limits: Limits) -> list[Part]:
+        frame, size = self._frame[list(columns)], batch_rows(self.rows, len(columns), limits.memory)
         return [
-            partial(_convert, frame.iloc[start : start + size], start, self.place)
+            partial(_convert, frame.iloc[start : start + size], start, limits, self.place)
             for start in range(0, self.rows, size)
         ]
 
@@ -69,34 +100,31 @@ def batch_rows(rows: int, columns: int, memory: int) -> int:
     return min(_MOST_ROWS, fitting, max(_FEWEST_ROWS, rows // 16 + 1))
 
 
-def _has_cheap_slices(frame: pl.LazyFrame) -> bool:
+def _slices_scan(frame: pl.LazyFrame) -> bool:
     """Whether Polars hands a slice of the query straight to a file that it can seek in."""
     plan = frame.slice(1, 1).explain()
     at_the_scan = "SLICE: Positive { offset: 1, len: 1 }" in plan and "SELECTION" not in plan
     return at_the_scan and re.findall(r"(\w+) SCAN", plan) in (["Parquet"], ["Ipc"])
 
 
-def _numbered(frame: pl.DataFrame | pl.LazyFrame, start: int, rows: int) -> pl.LazyFrame:
-    if isinstance(frame, pl.DataFrame):
-        return frame.slice(start, rows).lazy().with_row_index(ROW)
-    # Numbered after the slice, a filter would no longer reach the scan.
-    return frame.with_row_index(ROW).slice(start, rows).with_columns(pl.col(ROW) - start)
-
-
-def _slice(frame: pl.LazyFrame, start: int, rows: int, place: str) -> Iterator[Batch]:
+def _one(frame: pl.LazyFrame, start: int, rows: int, place: str) -> Iterator[Batch]:
     yield Batch(frame, rows, place, lambda row: f"{place}, row {start + row + 1:,}")
 
 
-def _stream(frame: pl.LazyFrame, size: int, place: str) -> Iterator[Batch]:
+def _whole(frame: pl.DataFrame, start: int, limits: Limits, place: str) -> Iterator[Batch]:
+    return _one(limits.filter(frame.lazy().with_row_index(ROW)), start, len(frame), place)
+
+
+def _stream(frame: pl.LazyFrame, size: int, limits: Limits, place: str) -> Iterator[Batch]:
     start = 0
     with readable(place):
         for batch in frame.collect_batches(chunk_size=size):
-            yield from _slice(batch.lazy().with_row_index(ROW), start, len(batch), place)
+            yield from _whole(batch, start, limits, place)
             start += len(batch)
 
 
-def _convert(frame: pd.DataFrame, start: int, place: str) -> Iterator[Batch]:
-    return _slice(_from_pandas(frame).lazy().with_row_index(ROW), start, len(frame), place)
+def _convert(frame: pd.DataFrame, start: int, limits: Limits, place: str) -> Iterator[Batch]:
+    return _whole(_from_pandas(frame), start, limits, place)
 
 
 def _from_pandas(frame: pd.DataFrame) -> pl.DataFrame:

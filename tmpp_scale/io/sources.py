@@ -7,7 +7,7 @@ from contextvars import copy_context
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,7 @@ import polars as pl
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.files import find_files
 from tmpp_scale.io.frames import FrameTable, PandasTable
-from tmpp_scale.io.table import Batch, CutInsideQuotes, IsHeader, Part, Table, readable
+from tmpp_scale.io.table import Batch, CutInsideQuotes, IsHeader, Limits, Part, Table, readable
 from tmpp_scale.options import PathName, ReadOptions
 lazy from tmpp_scale.io.text.table import TextTable
 lazy from tmpp_scale.runtime.job import Job
@@ -50,19 +50,26 @@ def open_tables(
     return [table for table in tables if table.names], [*files]
 
 
-def map_batches[Result](
-    job: Job, tasks: Sequence[tuple[Table, Sequence[str], Callable[[Batch], Result]]]
-) -> list[Result]:
-    """Read the named columns of each table, and run its function on every batch, in their order.
+class Reading[Result](NamedTuple):
+    """What to read of a table, and what to make of each batch.
 
     The last column should have digits in every row, if any has: text is then read fastest.
     """
 
+    table: Table
+    columns: Sequence[str]
+    function: Callable[[Batch], Result]
+    conditions: Sequence[pl.Expr] = ()
+
+
+def map_batches[Result](job: Job, readings: Sequence[Reading[Result]]) -> list[Result]:
+    """Read the tables on all workers, and return the results in the order of the rows."""
+
     def run(whole: bool) -> list[Result]:
         items = [
             (function, part)
-            for table, columns, function in tasks
-            for part in table.parts(columns, job.budget.task, whole)
+            for table, columns, function, conditions in readings
+            for part in table.parts(columns, Limits(job.budget.task, whole, conditions))
         ]
         # A stream cannot be cut into parts, so threads that would idle share its batches.
         read = partial(_read_part, job.budget.threads // max(len(items), 1))

@@ -10,6 +10,8 @@ import polars as pl
 from tmpp_scale.errors import TmppError
 
 HEAD_ROWS = 120
+UNKNOWN_ROWS = 1 << 40
+"""Stands for the length of a stream, so that a job plans for any."""
 ROW = "tmpp:row"
 """The column that numbers the rows of a batch, from 0."""
 
@@ -33,6 +35,20 @@ class Batch:
             return self.frame.collect()
 
 
+@dataclass(frozen=True, eq=False)
+class Limits:
+    """What the batches of a table must keep to."""
+
+    memory: int
+    whole: bool = False
+    """Whether a text file must be read from its top, by one task."""
+    conditions: Sequence[pl.Expr] = ()
+    """What a typed table's rows must meet. A scan skips what cannot; `Batch.rows` counts it."""
+
+    def filter(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+        return frame.filter(*self.conditions) if self.conditions else frame
+
+
 type Part = Callable[[], Iterator[Batch]]
 """The share of a table that one task reads. It can be pickled."""
 
@@ -43,16 +59,19 @@ class Table(Protocol):
     place: str
     names: Sequence[str]
     """Each column's name as it is written, which may be empty or repeated."""
-    head: pl.DataFrame
-    """The first rows, under names that are distinct."""
+    schema: pl.Schema
+    """The columns, under names that are distinct."""
     rows: int
     """About how many rows there are."""
     typed: bool
     """If not, it is a text file: a batch holds its text, or integers where that loses nothing."""
     comments: str
 
-    def parts(self, columns: Sequence[str], memory: int, whole: bool = False) -> Sequence[Part]:
-        """Split the table so that a batch needs at most `memory` bytes; if `whole`, in one part."""
+    @property
+    def head(self) -> pl.DataFrame:
+        """The first rows."""
+
+    def parts(self, columns: Sequence[str], limits: Limits) -> Sequence[Part]: ...
 
 
 class CutInsideQuotes(Exception):

@@ -12,12 +12,11 @@ from tmpp_scale.edges.nodes import Ids, id_type, missing_words, number_nodes, pu
 from tmpp_scale.edges.snapshots import MOST_SNAPSHOTS
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io import ids
-from tmpp_scale.io import table as tables
 from tmpp_scale.io.columns import listing, match_wanted
 from tmpp_scale.io.export import unescape
 from tmpp_scale.io.files import find_files
-from tmpp_scale.io.sources import as_paths, map_batches, open_tables
-from tmpp_scale.io.table import Locate, Table
+from tmpp_scale.io.sources import Reading, as_paths, map_batches, open_tables
+from tmpp_scale.io.table import Batch, Locate, Table
 from tmpp_scale.node_features.row_sort import send_rows
 from tmpp_scale.options import ReadOptions
 from tmpp_scale.runtime.job import Job
@@ -89,21 +88,23 @@ class _Coded:
 
 def _read_table(job: Job, source: object, options: ReadOptions) -> OwnFeatures:
     opened, _ = open_tables(source, options, lambda row: None not in match_wanted(KEYS, row))
-    tasks: list[tuple[Table, list[str], Callable[[tables.Batch], _Coded]]] = []
+    tasks: list[Reading[_Coded]] = []
     for table in opened:
         columns = _choose_columns(table)
-        if tasks and columns[1:-1] != tasks[0][1][1:-1]:
+        if tasks and columns[1:-1] != tasks[0].columns[1:-1]:
             raise TmppError(f"{table.place} has other features than the files before it")
-        tasks.append((table, columns, partial(_code, job.scratch, columns, table.typed, options)))
+        tasks.append(
+            Reading(table, columns, partial(_code, job.scratch, columns, table.typed, options))
+        )
     coded = map_batches(job, tasks)
     own = [batch.ids for batch in coded]
     if again := missing_words(own, options):
         return _read_table(job, source, again)
-    kind = id_type(((table, columns[0]) for table, columns, _ in tasks), own)
+    kind = id_type(((table, columns[0]) for table, columns, *_ in tasks), own)
     labels, numbers = number_nodes(job, own, kind)
     segments = job.stage("Sorting", partial(_send, job.scratch), zip(coded, numbers, strict=True))
     job.release(coded, numbers)
-    names = pl.Series(tasks[0][1][1:-1] if tasks else [], dtype=pl.String)
+    names = pl.Series(tasks[0].columns[1:-1] if tasks else [], dtype=pl.String)
     names = names if any(table.typed for table in opened) else unescape(names)
     return OwnFeatures(segments, [*names], labels, max((c.snapshots for c in coded), default=1))
 
@@ -127,7 +128,7 @@ def _choose_columns(table: Table) -> list[str]:
 
 
 def _code(
-    scratch: Scratch, columns: Sequence[str], typed: bool, options: ReadOptions, batch: tables.Batch
+    scratch: Scratch, columns: Sequence[str], typed: bool, options: ReadOptions, batch: Batch
 ) -> _Coded:
     frame, locate, (node, *names, snapshot) = batch.collect(), batch.locate, columns
     nodes, snapshots = ids.as_ids(frame[node], locate), _numbers(frame[snapshot], locate, options)

@@ -15,6 +15,7 @@ from tmpp_scale.io.columns import match_wanted
 from tmpp_scale.io.export import unescape
 from tmpp_scale.io.sources import open_tables
 from tmpp_scale.io.stores import labels_from_numpy, labels_to_numpy
+from tmpp_scale.io.table import UNKNOWN_ROWS, Limits
 from tmpp_scale.runtime.arrays import LazyArray
 from tmpp_scale.runtime.budget import SMALLEST_TASK
 from tmpp_scale.runtime.job import Job
@@ -85,9 +86,9 @@ def _read(nodes: object) -> Iterable[pl.Series]:
     for table in tables:
         if (at := 0 if len(table.names) == 1 else _id_column(table.names)) is None:
             raise TmppError(f"{table.place} has the columns {', '.join(table.names)}")
-        if table.rows > _MOST_ROWS:
+        if _MOST_ROWS < table.rows < UNKNOWN_ROWS:
             raise TmppError(f"{table.place} is above the limit for a watch list, 256 MiB of text")
-        for part in table.parts([table.head.columns[at]], SMALLEST_TASK, whole=True):
+        for part in table.parts([table.head.columns[at]], Limits(SMALLEST_TASK, whole=True)):
             for batch in part():
                 text = ids.as_ids(batch.collect()[table.head.columns[at]], batch.locate).cast(
                     pl.String

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from tmpp_scale.errors import TmppError
-from tmpp_scale.io.table import HEAD_ROWS, ROW, Batch, IsHeader, Part, distinct_names
+from tmpp_scale.io.table import HEAD_ROWS, ROW, Batch, IsHeader, Limits, Part, distinct_names
 from tmpp_scale.io.text.dialect import BLANKS
 from tmpp_scale.io.text.fields import Splitter
 from tmpp_scale.io.text.file import TextFile
@@ -37,13 +37,14 @@ class TextTable:
         cells = [(row.fields + [""] * width)[:width] for row in rows]
         schema = dict.fromkeys(distinct_names(self.names), pl.String)
         self.head = pl.DataFrame(cells, schema, orient="row")
+        self.schema = self.head.schema
 
-    def parts(self, columns: Sequence[str], memory: int, whole: bool = False) -> list[Part]:
+    def parts(self, columns: Sequence[str], limits: Limits) -> list[Part]:
         wanted = {name: self.head.get_column_index(name) for name in columns}
         file, start, size = (
             self._file,
             self._layout.skip,
-            min(_BLOCK_BYTES, memory // _MEMORY_PER_BYTE),
+            min(_BLOCK_BYTES, limits.memory // _MEMORY_PER_BYTE),
         )
 
         def holding(pattern: str, share: float) -> list[int]:
@@ -52,7 +53,12 @@ class TextTable:
 
         integers, anchor = frozenset(holding(r"^\d{1,19}$", 1)), [None, *holding(r"\d", 0.5)][-1]
         splitter = Splitter(file, self._layout, wanted, integers, anchor, self._skip_bad_rows)
-        if whole or file.compressed or file.encoding or b"\n" not in next(file.chunks(_HEAD_BYTES)):
+        if (
+            limits.whole
+            or file.compressed
+            or file.encoding
+            or b"\n" not in next(file.chunks(_HEAD_BYTES))
+        ):
             return [partial(_batches, splitter, partial(file.line_blocks, size, start))]
         return [
             partial(

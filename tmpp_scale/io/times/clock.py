@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -127,6 +127,11 @@ class Clock:
         if self.decimals > 6:
             return (series * 10 ** (9 - self.decimals)).cast(pl.Datetime("ns", self.zone))
         return (series * 10 ** (6 - self.decimals)).cast(pl.Datetime("us", self.zone))
+
+    def from_local(self, seconds: int) -> int:
+        """The time at which the zone's clocks first show what UTC's show at `seconds`."""
+        shown = datetime.fromtimestamp(seconds, UTC).replace(tzinfo=ZoneInfo(self.zone or "UTC"))
+        return int(shown.timestamp())
 
     def format(self, tick: int) -> str:
         """Write one time exactly."""

@@ -60,7 +60,9 @@ def possible_formats(sample: pl.Series, options: ReadOptions, place: str) -> lis
     if mark := options.get("decimal"):
         if mark not in (".", ","):
             raise TmppError(f"`decimal` must be a point or a comma, not {mark!r}")
-        return [TimeFormat("numbers", mark)]
+        # The mark may be meant for other columns, beside times that are dates.
+        if TimeFormat("numbers", mark).read(sample).valid.any():
+            return [TimeFormat("numbers", mark)]
     plain = PLAIN_NUMBERS.read(sample).valid.sum() if len(sample) else 0
     if sample.dtype == pl.String and plain < len(sample):
         scores = [guess.read(sample).valid.sum() for guess in _GUESSES]
@@ -76,6 +78,15 @@ def possible_formats(sample: pl.Series, options: ReadOptions, place: str) -> lis
     if "time_unit" not in options:
         _refuse_compact_dates(sample, place)
     return [PLAIN_NUMBERS]
+
+
+def recorded_format(text: str | None) -> TimeFormat:
+    """Undo `str`."""
+    for known in (*_GUESSES, TimeFormat("native dates"), TimeFormat("durations")):
+        if str(known) == text:
+            return known
+    pattern = (text or "").partition("dates as ")[2]
+    return TimeFormat("pattern", pattern) if pattern else PLAIN_NUMBERS
 
 
 def settle(candidates: list[TimeFormat], columns: Iterable[pl.Series], place: str) -> TimeFormat:

@@ -73,6 +73,11 @@ def choose_decimals(needed: int, least: int, greatest: int) -> int:
     return decimals
 
 
+def rescale(shift: int, ticks: np.ndarray) -> np.ndarray:
+    """Give ticks `shift` more decimals."""
+    return ticks * 10**shift if shift >= 0 else ticks // 10**-shift
+
+
 def largest_exact(kind: pl.DataType) -> int:
     """Beyond this, neighbouring floats are more than 1 apart."""
     return 2 ** {"Float16": 11, "Float32": 24}.get(str(kind), 53)
@@ -96,7 +101,7 @@ def read_numbers(values: pl.Series, mark: str | None = None) -> Times:
             # The shortest text for a float is the decimal that its author meant.
             values = values.cast(pl.String)
     if values.dtype == pl.String:
-        values = _ungroup(values, mark) if mark else values
+        values = ungroup(values, mark) if mark else values
         whole = values.cast(pl.Int64, strict=False)
         if whole.has_nulls():
             whole = values.str.strip_chars().str.replace(_ROUNDED_BY_A_SPREADSHEET, "")
@@ -110,7 +115,7 @@ def read_numbers(values: pl.Series, mark: str | None = None) -> Times:
     return Times.of(whole, fraction, MOST_DECIMALS)
 
 
-def _ungroup(text: pl.Series, mark: str) -> pl.Series:
+def ungroup(text: pl.Series, mark: str) -> pl.Series:
     group = "." if mark == "," else ","
     value = pl.first().str.strip_chars()
     plain = value.str.replace_all(f"[{group} '\u00a0\u202f]", "").str.replace(

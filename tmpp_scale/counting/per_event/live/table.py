@@ -11,7 +11,7 @@ from tmpp_scale.edges.batches import RowCoder
 from tmpp_scale.edges.tables import open_edge_tables
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io import ids
-from tmpp_scale.io.table import ROW
+from tmpp_scale.io.table import ROW, Limits
 from tmpp_scale.io.times.clock import Clock, zone_of
 from tmpp_scale.options import ReadOptions
 from tmpp_scale.runtime.arrays import stable_order
@@ -37,7 +37,7 @@ def read_batch(rows: object, options: ReadOptions) -> Batch:
         none = Coded([], np.empty((0, 2), np.uint32), np.empty(0, np.int64), 0, "")
         return Batch(pl.DataFrame(schema=dict.fromkeys(_KEYS, pl.Null)), none, None)
     ((table, columns, time_format),) = tables
-    parts = table.parts([columns.source, columns.target, *columns.time], SMALLEST_TASK)
+    parts = table.parts([columns.source, columns.target, *columns.time], Limits(SMALLEST_TASK))
     frames = (batch.collect().drop(ROW) for part in parts for batch in part())
     frame = pl.concat(frames, how="vertical_relaxed").with_row_index(ROW)
     coder = RowCoder(columns, time_format, options)

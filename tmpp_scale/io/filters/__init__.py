@@ -1,0 +1,1 @@
+"""Conditions on rows, and stretches of time."""
