@@ -80,11 +80,10 @@ def local_cluster(workers: int = 2, **options: Any) -> Any:
 
     return LocalCluster(
         n_workers=workers,
-        threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address=None,
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        **options,
+        **{"threads_per_worker": 1} | options,
     )
 
 
