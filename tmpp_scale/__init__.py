@@ -6,6 +6,7 @@ lazy from tmpp_scale.api.count import count
 lazy from tmpp_scale.api.demo import demo
 lazy from tmpp_scale.api.explain import explain
 lazy from tmpp_scale.api.features import features
+lazy from tmpp_scale.api.motifs import list_motifs
 lazy from tmpp_scale.api.open import open
 lazy from tmpp_scale.api.prepare import prepare
 lazy from tmpp_scale.api.regrole import regrole
@@ -43,6 +44,7 @@ __all__ = [
     "demo",
     "explain",
     "features",
+    "list_motifs",
     "open",
     "plots",
     "prepare",

@@ -14,7 +14,16 @@ origin : number, date or str, optional
     A time at which a snapshot begins. By default the first begins with the first edge, or with
     its month, quarter or year.
 undirected : bool
-    Ignore direction, which leaves 13 columns.
+    Ignore direction, which leaves 13 of the 104 columns.
+motifs : str, list of str or mapping, optional
+    What to count in place of the 36 three-edge motifs: families such as "laundering", their
+    members, and patterns such as "ring=a>b[amount > 9000] b>c c>d d>a". See `list_motifs`.
+max_gap : length, optional
+    The longest time from one edge of an instance to the next.
+consecutive : bool
+    Keep an instance only if no other edge of any of its nodes falls between that node's own.
+allow_slow : bool
+    Search for the motifs even if that is expected to take over an hour.
 output : path, optional
     Where to keep the result as a Zarr store. Without it, the result is temporary.
 node : str or int

@@ -1,6 +1,6 @@
 """The keyword options that many functions share. The command line has a flag for each."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date
 from math import inf
 from numbers import Integral
@@ -29,6 +29,7 @@ type EdgeData = PathName | Sequence[PathName] | Frame | Sequence[Sequence[object
 type StorageOptions = Mapping[str, str | bool]
 type Where = str | pl.Expr
 type Time = str | int | float | date
+type Motifs = str | Iterable[str] | Mapping[str, str]
 type NodeId = str | int
 type Ties = Literal["strict", "order"]
 type Metric = Literal["euclidean", "hellinger"]

@@ -1,9 +1,9 @@
-"""The events behind a count: the triples of edges in which a node holds a position."""
+"""The events behind a count: the sequences of edges in which a node holds a position."""
 
 import numpy as np
 import polars as pl
 
-from tmpp_scale.analysis.search import Search
+from tmpp_scale.analysis.search import MOST_INSTANCES, Search
 from tmpp_scale.counting.engine import Settings
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.lookup import find_node, node_ids
@@ -12,6 +12,7 @@ from tmpp_scale.motifs.grid import COLUMNS, MotifSet
 from tmpp_scale.motifs.wording import find_columns
 from tmpp_scale.options import NodeId, whole
 from tmpp_scale.runtime.job import Job
+lazy from tmpp_scale.analysis.pattern_search import PatternSearch
 
 
 def list_instances(
@@ -25,10 +26,16 @@ def list_instances(
     events: bool = False,
 ) -> pl.DataFrame:
     """Return a row for each instance, or for each of their `events`."""
-    columns = _directed_columns(position, settings.motif_set)
-    search = Search(job, edges, find_node(edges.labels, node), settings)
-    found = search.instances(list(columns), _last_places(edges, settings, snapshot), limit)
-    return _table(edges, list(columns.values()), found, events)
+    motif_set, number = settings.motif_set, find_node(edges.labels, node)
+    last, most = _last_places(edges, settings, snapshot), limit or MOST_INSTANCES + 1
+    if settings.usual:
+        columns = _directed_columns(position, motif_set)
+        names = list(columns.values())
+        found = Search(job, edges, number, settings).instances(list(columns), last, most)
+    else:
+        names = [motif_set.columns[place] for place in find_columns(position, motif_set)]
+        found = PatternSearch(job, edges, number, settings).instances(names, last, most)
+    return _table(edges, names, found, events)
 
 
 def _directed_columns(position: str, motif_set: MotifSet) -> dict[str, str]:
@@ -58,6 +65,9 @@ def _table(edges: Edges, names: list[str], found: list[np.ndarray], events: bool
         return listed[firsts].with_columns(instances=instances)
     order = np.lexsort(places.T[::-1])
     table = pl.Series("position", names).gather(columns[order]).to_frame()
-    for slot in range(3):
-        table = table.hstack(listed[3 * order + slot].select(pl.all().name.suffix(f"_{slot + 1}")))
+    size = places.shape[1]
+    for slot in range(size):
+        table = table.hstack(
+            listed[size * order + slot].select(pl.all().name.suffix(f"_{slot + 1}"))
+        )
     return table

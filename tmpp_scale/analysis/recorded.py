@@ -8,7 +8,6 @@ from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.input import EdgeInput, reread
 from tmpp_scale.edges.lookup import find_node, node_ids
 from tmpp_scale.errors import TmppError
-from tmpp_scale.io.times.grid import Grid
 from tmpp_scale.options import NodeId
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.storage.locations import locate
@@ -21,9 +20,9 @@ _SAME_INPUT = ("edges", "nodes", "first_tick", "last_tick", "tied_edges", "diges
 
 def recorded_settings(counts: CountTable) -> Settings:
     """How the view's only delta was counted."""
-    known = counts.settings
-    delta, grid = known["deltas"][counts.axis], Grid.from_json(known)
-    return Settings.parse(delta, known["ties"], grid, known["undirected"])
+    return Settings.from_json(
+        counts.settings | {"deltas": [counts.settings["deltas"][counts.axis]]}
+    )
 
 
 def recorded_input(counts: CountTable) -> EdgeInput:

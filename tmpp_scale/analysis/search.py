@@ -10,12 +10,13 @@ from tmpp_scale.counting.engine import Settings
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.errors import TmppError
 from tmpp_scale.motifs.grid import MOTIF_EDGES, split_column
+from tmpp_scale.runtime.budget import Budget
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.tables.scan import reserve
 
 MOST_INSTANCES = 10_000_000
 _BLOCK, _FEWEST_SEARCHED = 1 << 19, 1 << 17
-_BYTES_PER_EDGE, _BYTES_PER_INSTANCE = 320, 400
+_BYTES_PER_EDGE, _BYTES_PER_LISTED_EDGE = 320, 134
 
 Piece = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Some edges in time order: their places among all, their ends and their times."""
@@ -30,10 +31,10 @@ class Search:
         self._strict = settings.ties == "strict"
         self._starts = range(0, len(edges), _BLOCK)
 
-    def instances(self, columns: list[str], last: range, limit: int | None) -> list[np.ndarray]:
+    def instances(self, columns: list[str], last: range, most: int) -> list[np.ndarray]:
         """Return each instance's column, and the places, ends and times of its three edges."""
         found = [[np.empty(0, int), *(field[:0, None].repeat(3, 1) for field in self._read(0, 0))]]
-        count, most = 0, limit or MOST_INSTANCES + 1
+        count = 0
         wide = any(
             own not in edge
             for motif, own in map(split_column, columns)
@@ -47,11 +48,7 @@ class Search:
                     triples = triples[: most - count]
                     found.append([np.full(len(triples), number), *(f[triples] for f in piece)])
                     count += len(triples)
-                    self._check_memory(count * _BYTES_PER_INSTANCE, f"{count:,} instances")
-                    if count > MOST_INSTANCES:
-                        raise TmppError(
-                            f"there are over {MOST_INSTANCES:,} instances; set a `limit`"
-                        )
+                    check_found(self._job.budget, count, 3)
                     if count == most:
                         return _join(found)
         return _join(found)
@@ -94,6 +91,14 @@ class Search:
 
     def _check_memory(self, size: int, what: str) -> None:
         reserve(self._job.budget, size, f"explaining this count holds {what}")
+
+
+def check_found(budget: Budget, count: int, edges: int) -> None:
+    """Refuse more instances, of so many `edges` each, than can be listed."""
+    size = count * edges * _BYTES_PER_LISTED_EDGE
+    reserve(budget, size, f"explaining this count holds {count:,} instances")
+    if count > MOST_INSTANCES:
+        raise TmppError(f"there are over {MOST_INSTANCES:,} instances; set a `limit`")
 
 
 def _own_edges(edges: Edges, node: int, start: int) -> Piece:

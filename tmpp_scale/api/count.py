@@ -14,6 +14,7 @@ from tmpp_scale.io.times.grid import Grid, Moment
 from tmpp_scale.options import (
     DaskClient,
     EdgeData,
+    Motifs,
     NodeId,
     PathName,
     StorageOptions,
@@ -42,6 +43,10 @@ def count(
     every: Length | None = None,
     origin: Moment | None = None,
     undirected: bool = False,
+    motifs: Motifs | None = None,
+    max_gap: Length | None = None,
+    consecutive: bool = False,
+    allow_slow: bool = False,
     sample: float | None = None,
     target_error: float | None = None,
     seed: int | None = None,
@@ -70,7 +75,7 @@ def count(
     storage_options: StorageOptions | None = None,
     force: bool = False,
 ) -> Counts:
-    """Count how often each node holds each position in the three-edge temporal motifs.
+    """Count how often each node holds each position in temporal motifs.
 
     Parameters
     ----------
@@ -78,13 +83,14 @@ def count(
         Also count per snapshot of this length, as "7d", or by the calendar, as "1mo", "1q" or "1y".
         An instance belongs to the snapshot of its last edge.
     sample : float, optional
-        Estimate the counts with this share of the work, from a sample of time windows. Without it
-        or `target_error`, or with 1, the counts are exact.
+        Estimate the counts with this share of the work, from a sample of time windows, or for
+        other than the usual motifs of last edges. Without it or `target_error`, or with 1, the
+        counts are exact.
     target_error : float, optional
-        Draw windows until the totals' 95% margins add up to at most this share of all instances.
+        Draw more until the totals' 95% margins add up to at most this share of all instances.
         `sample` is then the rate to start from.
     seed : int, optional
-        Decides which windows are drawn; 0 if not given.
+        Decides what is drawn; 0 if not given.
     nodes : path or ids, optional
         A watch list, or a file with one. Only these nodes are counted, exactly.
 
@@ -100,7 +106,9 @@ def count(
     [('M24', 1)]
     """
     read_options, run_options = split_options(locals())
-    settings = Settings.parse(delta, ties, Grid.parse(every, origin), undirected)
+    settings = Settings.parse(
+        delta, ties, Grid.parse(every, origin), undirected, motifs, max_gap, consecutive, allow_slow
+    )
     plan, recipe = _choose_plan(sample, target_error, seed, nodes)
     source = EdgeInput(edges, read_options, settings.durations)
     with source.start_job(output, run_options, "count", settings.to_json(), recipe) as job:

@@ -12,11 +12,12 @@ from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.edges.input import EdgeInput
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.times.clock import Length
-from tmpp_scale.motifs.grid import UNDIRECTED
+from tmpp_scale.motifs.families import choose_set, implied_by
 from tmpp_scale.motifs.wording import find_columns
 from tmpp_scale.options import (
     DaskClient,
     EdgeData,
+    Motifs,
     NodeId,
     PathName,
     StorageOptions,
@@ -41,6 +42,10 @@ def explain(
     *,
     limit: int | None = 100,
     ties: Ties | None = None,
+    undirected: bool = False,
+    motifs: Motifs | None = None,
+    max_gap: Length | None = None,
+    consecutive: bool = False,
     snapshot: int | None = None,
     events: bool = False,
     columns: str | Sequence[str | int] | None = None,
@@ -74,7 +79,8 @@ def explain(
         As for `count`. Or counts that were made from files: those are then read again, with the
         same settings.
     position : str
-        A column such as "M24_1" or "triangle_1", or a motif for all its positions.
+        A column such as "M24_1" or "triangle_1", or a motif for all its positions. The members
+        of the families need no `motifs`.
     delta : length, optional
         As for `count`. Counts know their own, unless they have several.
     limit : int or None
@@ -87,7 +93,7 @@ def explain(
     Returns
     -------
     polars.DataFrame
-        A row per instance: `position`, then `source_1`, `target_1`, `time_1` and so on to `time_3`.
+        A row per instance: `position`, then `source_1`, `target_1`, `time_1` and so on.
 
     Examples
     --------
@@ -103,13 +109,18 @@ def explain(
         if read_options or ties not in (None, counts.settings["ties"]):
             given = min(read_options, default="ties")
             raise TmppError(f"counts record how their edges were read, so `{given}` cannot apply")
+        if undirected or motifs or max_gap is not None or consecutive:
+            raise TmppError("counts record their own motifs and definition, so none can be given")
         settings = recorded_settings(counts)
         source = recorded_input(counts)
     elif delta is None:
         raise TmppError("give the `delta` that was used for counting, or the store of counts")
     else:
-        undirected = str(position).strip().lower().startswith(UNDIRECTED.motifs)
-        settings = Settings.parse(delta, ties or "strict", None, undirected)
+        if motifs is None:
+            motifs, undirected = implied_by(str(position), undirected)
+        settings = Settings.parse(
+            delta, ties or "strict", None, undirected, motifs, max_gap, consecutive
+        )
         source = EdgeInput(edges, read_options, settings.durations)
     if snapshot is not None and settings.every is None:
         raise TmppError("`snapshot` needs a store of counts that were made with `every`")
@@ -121,3 +132,14 @@ def explain(
         if counts:
             check_unchanged(job, counts, coded, node)
         return list_instances(job, coded, settings, node, position, limit, snapshot, events)
+
+
+def edges_per_instance(
+    edges: EdgeData | Counts, position: str, motifs: Motifs | None, undirected: bool
+) -> int:
+    """The size of the instances that `explain` lists for these arguments."""
+    counts = as_counts(edges)
+    chosen = (motifs, undirected) if motifs else implied_by(position, undirected)
+    motif_set = counts.motif_set if counts else choose_set(*chosen)
+    column = motif_set.columns[find_columns(position, motif_set)[0]]
+    return len(motif_set.locate(column)[0].edges)

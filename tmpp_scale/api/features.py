@@ -12,6 +12,7 @@ from tmpp_scale.node_features.settings import define_features
 from tmpp_scale.options import (
     DaskClient,
     EdgeData,
+    Motifs,
     PathName,
     StorageOptions,
     Ties,
@@ -43,6 +44,10 @@ def features(
     positionless: bool = False,
     ties: Ties | None = None,
     undirected: bool = False,
+    motifs: Motifs | None = None,
+    max_gap: Length | None = None,
+    consecutive: bool = False,
+    allow_slow: bool = False,
     like: FeatureTable | PathName | None = None,
     columns: str | Sequence[str | int] | None = None,
     separator: str | None = None,
@@ -113,4 +118,5 @@ def features(
     given = locals()
     model = like.store if isinstance(like, FeatureTable) else open_store(like) if like else None
     definition = define_features(edges, given, model)
-    return Features(build_features(edges, definition, model, output, *split_options(given)))
+    options = split_options(given)
+    return Features(build_features(edges, definition, model, output, *options, allow_slow))

@@ -13,6 +13,7 @@ from tmpp_scale.io.times.clock import Duration, Length
 from tmpp_scale.options import (
     DaskClient,
     EdgeData,
+    Motifs,
     PathName,
     StorageOptions,
     Ties,
@@ -41,6 +42,10 @@ def significance(
     output: PathName | None = None,
     ties: Ties = "strict",
     undirected: bool = False,
+    motifs: Motifs | None = None,
+    max_gap: Length | None = None,
+    consecutive: bool = False,
+    allow_slow: bool = False,
     columns: str | Sequence[str | int] | None = None,
     separator: str | None = None,
     header: bool | None = None,
@@ -92,7 +97,9 @@ def significance(
     ['motif', 'observed', 'mean', 'sd', 'z', 'p', 'p_more', 'p_less', 'ratio', 'q']
     """
     read_options, run_options = split_options(locals())
-    settings = Settings.parse(delta, ties, None, undirected)
+    settings = Settings.parse(
+        delta, ties, None, undirected, motifs, max_gap, consecutive, allow_slow
+    )
     if one_of("`null`", null, NULLS) == "targets" and undirected:
         raise TmppError("edges without direction have no targets to shuffle; leave out `null`")
     test = null, whole("`replicates`", replicates, 2, MOST_REPLICATES), whole("`seed`", seed, 0)

@@ -6,7 +6,7 @@ import click
 
 import tmpp_scale as ts
 from tmpp_scale.cli import flags
-from tmpp_scale.cli.output import summarise
+from tmpp_scale.cli.output import check_tables, drawer, show, summarise
 
 _deltas = click.option(
     "--delta",
@@ -16,7 +16,7 @@ _deltas = click.option(
     help="The longest time from an instance's first edge to its last, as 3600 or 7d. Repeatable.",
 )
 _undirected = click.option(
-    "--undirected", is_flag=True, help="Ignore direction, which leaves 13 columns."
+    "--undirected", is_flag=True, help="Ignore direction: 13 columns for the 104."
 )
 
 
@@ -28,6 +28,8 @@ _undirected = click.option(
 @click.option("--every", metavar="LENGTH", help="Also count per snapshot: 7d, or 1mo, 1q or 1y.")
 @flags.origin
 @_undirected
+@flags.motifs
+@flags.allow_slow
 @click.option("--sample", type=float, metavar="RATE", help="Estimate, with this share of the work.")
 @click.option(
     "--target-error", type=float, metavar="E", help="Sample until the totals are within E, as 0.05."
@@ -71,6 +73,8 @@ def prepare(**arguments: Any) -> None:
 @click.option("--seed", default=0, show_default=True, metavar="N", help="Decides the shuffles.")
 @flags.ties
 @_undirected
+@flags.motifs
+@flags.allow_slow
 @flags.reading
 @flags.running
 def significance(**arguments: Any) -> None:
@@ -81,5 +85,24 @@ def significance(**arguments: Any) -> None:
     summarise(ts.significance(**arguments))
 
 
+@click.command()
+@click.argument("motifs", nargs=-1)
+@flags.table
+@click.option("--plot", metavar="PICTURE", help="Also draw them, as .png, .svg or .pdf.")
+@_undirected
+@flags.force
+def motifs(
+    motifs: tuple[str, ...], output: str | None, plot: str | None, undirected: bool, force: bool
+) -> None:
+    """List or draw motifs, with their positions.
+
+    MOTIFS are as for --motif. Without any, the families are listed.
+    """
+    check_tables(force, output)
+    draw = drawer(plot, force)
+    show(ts.list_motifs(motifs or None, undirected=undirected), output)
+    draw("key", undirected, motifs or None)
+
+
 TITLE = "Count motifs"
-COMMANDS = (count, prepare, significance)
+COMMANDS = (count, motifs, prepare, significance)

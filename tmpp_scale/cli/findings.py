@@ -8,6 +8,7 @@ import tmpp_scale as ts
 from tmpp_scale.cli import flags
 from tmpp_scale.cli.output import check_tables, drawer, show, write
 from tmpp_scale.options import USUAL_MIN_COUNT
+lazy from tmpp_scale.api.explain import edges_per_instance
 
 _metric = click.option(
     "--metric",
@@ -138,6 +139,8 @@ def unusual(**arguments: Any) -> None:
 @flags.table
 @click.option("--delta", metavar="D", help="As for count. A store of counts knows its own.")
 @click.option("--ties", type=click.Choice(["strict", "order"]), help="As for count.")
+@click.option("--undirected", is_flag=True, help="As for count.")
+@flags.motifs
 @click.option("--limit", type=int, default=100, show_default=True, help="0 lists every instance.")
 @click.option("--snapshot", type=int, metavar="N", help="Keep one snapshot of a store of counts.")
 @click.option("--events", is_flag=True, help="List each edge of those instances once.")
@@ -152,7 +155,10 @@ def explain(output: str | None, limit: int, force: bool, **arguments: Any) -> No
     check_tables(force, output)
     table = ts.explain(limit=limit or None, **arguments)
     show(table, output)
-    found = table["instances"].sum() // 3 if arguments["events"] else len(table)
+    found = len(table)
+    if arguments["events"]:
+        asked = (arguments[key] for key in ("edges", "position", "motifs", "undirected"))
+        found = int(table["instances"].sum()) // edges_per_instance(*asked)
     more = "; that is the --limit, so there may be more" if 0 < limit == found else ""
     click.echo(f"{found:,} instance{'s' * (found != 1)}{more}", err=True)
 

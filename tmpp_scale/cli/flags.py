@@ -40,6 +40,21 @@ ties = click.option(
 origin = click.option(
     "--origin", metavar="TIME", help="A time at which a snapshot begins, as 2024-01-01."
 )
+motifs = together(
+    click.option(
+        "--motif",
+        "motifs",
+        metavar="FAMILY|NAME=PATTERN",
+        multiple=True,
+        callback=lambda context, parameter, chosen: chosen or None,
+        help="Other motifs than the 36, as laundering or 'ring=a>b b>c c>a'. Repeatable.",
+    ),
+    click.option("--max-gap", metavar="G", help="The longest time from one edge to the next."),
+    click.option(
+        "--consecutive", is_flag=True, help="No other edge may fall between a node's own."
+    ),
+)
+allow_slow = click.option("--allow-slow", is_flag=True, help="Go on with a search of over an hour.")
 one_delta = click.option("--delta", metavar="D", help="Which delta to use, if there are several.")
 positionless = click.option(
     "--positionless", is_flag=True, default=None, help="Sum each motif's positions."

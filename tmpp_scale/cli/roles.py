@@ -42,6 +42,8 @@ _model = click.argument("store", metavar="ROLES.zarr")
 @click.option("--min-count", type=int, metavar="N", help="tmpp: keep rows with N instances.")
 @click.option("--ties", type=click.Choice(["strict", "order"]), help="tmpp: as for count.")
 @click.option("--undirected", is_flag=True, help="tmpp: ignore direction.")
+@flags.motifs
+@flags.allow_slow
 @flags.positionless
 @flags.reading
 @flags.running

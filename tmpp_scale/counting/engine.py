@@ -1,7 +1,7 @@
 """Count a plan's pieces, and write the result to a store."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -18,11 +18,15 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import TEXT, Store
 from tmpp_scale.io.times.clock import Duration, Length
 from tmpp_scale.io.times.grid import Grid
+from tmpp_scale.motifs.families import choose_set, conditions_of, spell_out
 from tmpp_scale.motifs.grid import DIRECTED, UNDIRECTED, MotifSet
+from tmpp_scale.options import Motifs
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.rounds import in_rounds
 from tmpp_scale.runtime.shuffle import Segment
-lazy from tmpp_scale.counting.sums import ROW_CHUNK, RowIndex, write_counts
+lazy from tmpp_scale.counting.patterns.kernel import PatternKernel
+lazy from tmpp_scale.counting.patterns.matcher import Rules
+lazy from tmpp_scale.counting.sums import RowIndex, write_counts
 lazy from tmpp_scale.counting.three_edge.kernel import ThreeEdgeKernel
 
 TIE_RULES = ("strict", "order")
@@ -38,6 +42,11 @@ class Settings:
     ties: str = "strict"
     every: Grid | None = None
     undirected: bool = False
+    motifs: tuple[str, ...] | None = None
+    """As they were asked for, unless they are the usual ones."""
+    max_gap: Duration | None = None
+    consecutive: bool = False
+    allow_slow: bool = False
 
     @classmethod
     def parse(
@@ -46,6 +55,10 @@ class Settings:
         ties: str = "strict",
         every: Grid | None = None,
         undirected: bool = False,
+        motifs: Motifs | None = None,
+        max_gap: Length | None = None,
+        consecutive: bool = False,
+        allow_slow: bool = False,
     ) -> Settings:
         given: Any = delta if isinstance(delta, list | tuple | np.ndarray) else [delta]
         deltas = tuple(dict.fromkeys(Duration.parse(length, "`delta`") for length in given))
@@ -53,26 +66,63 @@ class Settings:
             raise TmppError("give at least one `delta`")
         if ties not in TIE_RULES:
             raise TmppError(f"`ties` must be strict or order, not {ties!r}")
-        return cls(deltas, ties, every, undirected)
+        gap = None if max_gap is None else Duration.parse(max_gap, "`max_gap`")
+        chosen = None if motifs is None else spell_out(motifs)
+        if choose_set(chosen, undirected) in (DIRECTED, UNDIRECTED):
+            chosen = None
+        if conditions_of(choose_set(chosen, undirected).patterns):
+            raise TmppError("conditions on the edges of a pattern are not supported yet")
+        return cls(deltas, ties, every, undirected, chosen, gap, bool(consecutive), allow_slow)
+
+    @classmethod
+    def from_json(cls, settings: Mapping[str, Any], allow_slow: bool = False) -> Settings:
+        """Those of a store."""
+        own = {
+            key: settings[key] for key in ("motifs", "max_gap", "consecutive") if key in settings
+        }
+        given = settings["deltas"], settings["ties"], Grid.from_json(settings)
+        return cls.parse(*given, settings["undirected"], **own, allow_slow=allow_slow)
 
     @property
     def durations(self) -> tuple[Duration, ...]:
-        return (*self.deltas, self.every.length) if self.every else self.deltas
+        return (*self.deltas, *filter(None, (self.every and self.every.length, self.max_gap)))
 
     @property
     def motif_set(self) -> MotifSet:
-        return UNDIRECTED if self.undirected else DIRECTED
+        return choose_set(self.motifs, self.undirected)
 
-    def kernel(self) -> Kernel:
-        return ThreeEdgeKernel(self.motif_set, self.ties == "strict")
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        """What rows are tested for. Each has the bit of its place in the edges' masks."""
+        return conditions_of(self.motif_set.patterns)
+
+    @property
+    def usual(self) -> bool:
+        """Whether these are the three-edge motifs as the paper defines them."""
+        return not (self.motifs or self.max_gap or self.consecutive)
+
+    def rules(self, edges: Edges, delta: int = 0) -> Rules:
+        gap = edges.clock.whole_ticks(self.max_gap) if self.max_gap else None
+        return Rules(delta, self.ties == "strict", not self.undirected, gap, self.consecutive)
+
+    def kernel(self, edges: Edges) -> Kernel:
+        if self.usual:
+            return ThreeEdgeKernel(self.motif_set, self.ties == "strict")
+        motif_set = MotifSet(self.motif_set.patterns)
+        return PatternKernel(motif_set, self.rules(edges), edges, self.allow_slow)
 
     def to_json(self) -> dict[str, Any]:
+        own = {
+            "motifs": self.motifs and list(self.motifs),
+            "max_gap": self.max_gap and self.max_gap.text,
+            "consecutive": self.consecutive,
+        }
         return {
             "deltas": [delta.text for delta in self.deltas],
             "ties": self.ties,
             **(self.every.to_json() if self.every else {"every": None}),
             "undirected": self.undirected,
-        }
+        } | {key: value for key, value in own.items() if value}
 
 
 class Counting:
@@ -82,7 +132,7 @@ class Counting:
         self, job: Job, edges: Edges, settings: Settings, kernel: Kernel | None = None
     ) -> None:
         self.job, self.edges, self.settings = job, edges, settings
-        self.kernel = kernel or settings.kernel()
+        self.kernel = kernel or settings.kernel(edges)
         self.motif_set = self.kernel.motif_set
         self.deltas = [edges.clock.whole_ticks(delta) for delta in settings.deltas]
         self.snapshots = Snapshots.over(edges, settings.every) if settings.every else None
@@ -101,7 +151,7 @@ class Counting:
         task = PieceCounter(self.kernel, streams, self.snapshots, job.scratch, job.budget)
         found: dict[tuple[int, int, Window], list[Counted]] = defaultdict(list)
         for part, counted in zip(parts, job.stage("Counting", task, parts), strict=True):
-            found[part.stream, part.axis, part.window].append(counted)
+            found[part.stream, part.axis, part.window].extend(counted)
         job.release([part.part for part in parts])
         return [found[piece.stream, piece.axis, piece.window] for piece in pieces]
 
@@ -116,8 +166,8 @@ class Counting:
             found[piece.stream][piece.axis] += counted
         return found
 
-    def plan(self) -> list[Piece]:
-        return plan_exact(self.job, self.kernel, self.edges, self.deltas)
+    def plan(self, effort: float = 1) -> list[Piece]:
+        return plan_exact(self.job, self.kernel, self.edges, self.deltas, effort)
 
     def add_totals(self, counted: list[Counted], axis: int) -> np.ndarray:
         """Sum the totals [group, motif] of pieces of one delta, if they fit in 64 bits."""
@@ -154,7 +204,10 @@ class Counting:
         store.put("delta", ["delta"], np.array(self.settings.to_json()["deltas"], TEXT))
         store.put("column", ["column"], np.array(columns, TEXT))
         store.put("motif", ["motif"], np.array(self.motif_set.motifs, TEXT))
-        indexes = [RowIndex(nodes, max(self.groups, 1), len(self.deltas))]
+        if self.settings.motifs:
+            texts = [pattern.text for pattern in self.motif_set.patterns]
+            store.put("pattern", ["motif"], np.array(texts, TEXT))
+        indexes = [RowIndex(nodes, max(self.groups, 1), len(self.deltas), len(columns))]
         if self.snapshots:
             store.put("snapshot_start", ["snapshot"], self.snapshots.starts())
             indexes.append(indexes[0].by_snapshot(job, store, partials))

@@ -9,6 +9,7 @@ import numpy as np
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.windows import Window, halo_starts
 from tmpp_scale.motifs.grid import MotifSet
+from tmpp_scale.runtime.arrays import LazyArray
 from tmpp_scale.runtime.budget import Budget
 from tmpp_scale.runtime.job import Job
 
@@ -20,6 +21,10 @@ class Span:
     ends: np.ndarray
     time: np.ndarray
     core: int
+    masks: np.ndarray | None = None
+    """A bit for each condition that an edge's row meets, if the motifs have any."""
+    start: int = 0
+    """The first edge's position in the stream, unless some edges were left out."""
 
     def __len__(self) -> int:
         return len(self.time)
@@ -27,19 +32,45 @@ class Span:
     def take(self, kept: np.ndarray) -> Self:
         """Keep the edges at some sorted positions."""
         ends, time = self.ends.take(kept, axis=0), self.time.take(kept)
-        return replace(self, ends=ends, time=time, core=int(kept.searchsorted(self.core)))
+        masks = None if self.masks is None else self.masks.take(kept)
+        core = int(kept.searchsorted(self.core))
+        return replace(self, ends=ends, time=time, core=core, masks=masks)
 
     def window(self, core: int, stop: int, delta: int) -> Self:
         """The edges from `core` up to `stop`, after no more halo than they need."""
         start = int(halo_starts(self.time, np.array([core]), delta)[0])
         time = np.require(self.time[start:stop], None, ["C", "W"])
-        return replace(self, ends=self.ends[start:stop], time=time, core=core - start)
+        masks = None if self.masks is None else self.masks[start:stop]
+        kept = replace(self, ends=self.ends[start:stop], time=time, masks=masks)
+        return replace(kept, core=core - start, start=self.start + start)
 
 
 class Part(Protocol):
     """Some of the edges of a window that is too large for one task."""
 
     def load(self, window: Window) -> Span: ...
+
+
+@dataclass(frozen=True)
+class EdgeSample:
+    """Some classes of edges. Each block of `period` consecutive edges has one of every class."""
+
+    period: int
+    seed: int
+    classes: tuple[int, ...]
+    """Numbered from 1."""
+    sweeps: bool
+    """Whether to count, exactly and as unit 0, the motifs that take linear time anyway."""
+
+    def members(self, start: int, stop: int) -> dict[int, np.ndarray]:
+        """The positions of each class from `start` up to `stop`, however the stream is cut."""
+        blocks = np.arange(start // self.period, -(-stop // self.period))
+        mixed = blocks.view(np.uint64) + np.uint64(self.seed)
+        for _ in range(3):
+            mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
+        turns = (mixed >> np.uint64(32)).view(np.int64)
+        found = {unit: blocks * self.period + (turns + unit) % self.period for unit in self.classes}
+        return {unit: at[(at >= start) & (at < stop)] for unit, at in found.items()}
 
 
 @dataclass(frozen=True)
@@ -54,12 +85,14 @@ class Piece:
     part: Part | None = None
     stream: int = 0
     """Which edges it is cut from, where a plan counts several."""
+    sample: EdgeSample | None = None
+    """If given, it stands only for the instances that end with these edges, class by class."""
 
     def load(self, edges: Edges) -> Span:
         start, core, stop = self.window
         if self.part is not None:
             return self.part.load(self.window)
-        return Span(*edges.read(start, stop), core - start)
+        return Span(*edges.read(start, stop), core - start, start=start)
 
 
 @dataclass(frozen=True)
@@ -73,6 +106,8 @@ class Tally:
     """The instances of each motif, as uint64 that may wrap."""
     instances: float
     """At least about how many there are, which shows whether the counts can have overflowed."""
+    unit: int = 0
+    """Its class of a sample's edges."""
 
 
 class Kernel(Protocol):
@@ -84,6 +119,18 @@ class Kernel(Protocol):
 
     def window_sizes(self, edges: int, budget: Budget) -> tuple[int, int]:
         """The edges in a usual core of a stream of this size, and the most that a task loads."""
+
+    @property
+    def sampled_motifs(self) -> tuple[int, ...] | None:
+        """The motifs that it estimates from an `EdgeSample`, or None if it takes none."""
+
+    def balance(
+        self, job: Job, edges: Edges, pieces: list[Piece], effort: float, nodes: LazyArray | None
+    ) -> list[Piece]:
+        """Cut cores further where they are costly, or refuse work that would take too long.
+
+        The plan will do `effort` times the work of an exact count, of all nodes or of `nodes`.
+        """
 
     def split(self, job: Job, edges: Edges, crowded: list[Piece]) -> list[Piece]:
         """Replace pieces with more edges than that by parts, or refuse them."""

@@ -9,14 +9,20 @@ from tmpp_scale.edges.windows import Window, cut_windows
 from tmpp_scale.runtime.job import Job
 
 
-def plan_exact(job: Job, kernel: Kernel, edges: Edges, deltas: Sequence[int]) -> list[Piece]:
-    """Return a piece for each window, for each delta in ticks. Some may be crowded."""
+def plan_exact(
+    job: Job, kernel: Kernel, edges: Edges, deltas: Sequence[int], effort: float = 1
+) -> list[Piece]:
+    """Return a piece for each window, for each delta in ticks. Some may be crowded.
+
+    They will be counted with `effort` times the work of one exact count.
+    """
     task = partial(_cut, edges, *kernel.window_sizes(len(edges), job.budget))
-    return [
+    pieces = [
         Piece(window, deltas[axis], axis)
         for axis, windows in enumerate(job.stage("Planning", task, deltas))
         for window in windows
     ]
+    return kernel.balance(job, edges, pieces, effort, None)
 
 
 def split_crowded(job: Job, kernel: Kernel, edges: Edges, pieces: list[Piece]) -> list[Piece]:

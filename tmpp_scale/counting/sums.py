@@ -16,6 +16,7 @@ from tmpp_scale.runtime.scratch import Scratch, ScratchArray
 from tmpp_scale.runtime.shuffle import Bound, Segment, choose_ranges, gather, gather_keys
 
 ROW_CHUNK = 1 << 13
+_NARROW = 128
 _KEYS_PER_TASK = 1 << 20
 
 
@@ -53,10 +54,16 @@ class RowIndex:
     nodes: int
     groups: int
     deltas: int
+    columns: int
     keys: LazyArray | None = None
 
     def __len__(self) -> int:
         return self.nodes if self.keys is None else self.keys.shape[0]
+
+    @property
+    def chunk(self) -> int:
+        """The rows in a chunk. Those of wide tables are fewer, so that chunks are of one size."""
+        return max(ROW_CHUNK >> ((self.columns - 1) // _NARROW).bit_length(), 1)
 
     @property
     def prefix(self) -> str:
@@ -69,13 +76,13 @@ class RowIndex:
         listed = job.stage("Listing rows", task, choose_ranges(partials, _KEYS_PER_TASK))
         keys = Concatenated(listed, np.empty(0, np.int64))
         for name in ("row_node", "row_snapshot"):
-            store.create(name, {"row": keys.shape[0]}, np.int64, (ROW_CHUNK,))
-        return RowIndex(self.nodes, self.groups, self.deltas, keys)
+            store.create(name, {"row": keys.shape[0]}, np.int64, (self.chunk,))
+        return RowIndex(self.nodes, self.groups, self.deltas, self.columns, keys)
 
     def create(self, store: Store, name: str, dtype: npt.DTypeLike, **width: int) -> None:
         """Add an array [delta, row], or [delta, row, column] given a `width` as `column=104`."""
         dims = {"delta": self.deltas, "node" if self.keys is None else "row": len(self), **width}
-        store.create(self.prefix + name, dims, dtype, (1, ROW_CHUNK, *width.values()))
+        store.create(self.prefix + name, dims, dtype, (1, self.chunk, *width.values()))
 
     def write(self, store: Store, name: str, axis: int, block: Block, values: np.ndarray) -> None:
         store[self.prefix + name][axis : axis + 1, block.rows] = values[None]
@@ -87,7 +94,7 @@ class RowIndex:
         self, job: Job, label: str, task: Callable[[Block], Result], chunks: int = 1
     ) -> list[Result]:
         """Run `task` on blocks of so many chunks of rows."""
-        size = chunks * ROW_CHUNK
+        size = chunks * self.chunk
         rows = [slice(at, min(at + size, len(self))) for at in range(0, len(self), size)]
         label += "" if self.keys is None else " snapshots"
         return job.stage(label, partial(self._on_block, task), enumerate(rows))
@@ -107,7 +114,7 @@ def write_counts(
     """Write the exact sums of each delta's partials."""
     index.create(store, "counts", np.int64, column=len(motif_set.columns))
     # Each block reads from every partial, so the more there are, the larger the blocks.
-    fit = job.budget.task // (4 * ROW_CHUNK * 8 * len(motif_set.columns))
+    fit = job.budget.task // (4 * index.chunk * 8 * len(motif_set.columns))
     chunks = max(1, min(fit, max(map(len, partials)) // 32))
     index.map(job, "Summing", partial(_write_block, store, index, motif_set, partials), chunks)
 

@@ -5,9 +5,11 @@ edge is 1→2; those numbers are the positions. Every lookup table in the packag
 """
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
 
-Edge = tuple[int, int]
+from tmpp_scale.motifs.patterns import Edge, Pattern
 
 FIRST_EDGE: Edge = (1, 2)
 SECOND_EDGE_BY_ROW: tuple[Edge, ...] = ((3, 2), (2, 3), (3, 1), (1, 3), (2, 1), (1, 2))
@@ -64,27 +66,46 @@ def undirected_column(column: str) -> str:
 class MotifSet:
     """The columns of a result, with the positions of each motif side by side."""
 
-    columns: tuple[str, ...]
-    folding: tuple[int, ...]
-    """For each of the 104 directed columns, the index of the column that it adds to."""
+    patterns: tuple[Pattern, ...]
+    folds_from: tuple[str, ...] = field(default=(), compare=False)
+    """If a kernel counts other columns than these, the one that each of those adds to."""
 
-    @property
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(column for pattern in self.patterns for column in pattern.columns)
+
+    @cached_property
+    def folding(self) -> tuple[int, ...]:
+        """For each of a kernel's columns, the index of the column that it adds to."""
+        return tuple(map(self.columns.index, self.folds_from)) or tuple(range(len(self.columns)))
+
+    @cached_property
     def motifs(self) -> tuple[str, ...]:
         """The motifs' names, which are also the positionless columns."""
-        return tuple(dict.fromkeys(split_column(column)[0] for column in self.columns))
+        return tuple(pattern.name for pattern in self.patterns)
 
-    @property
+    @cached_property
     def motif_starts(self) -> tuple[int, ...]:
         """The index of each motif's first column."""
-        return tuple(self.columns.index(f"{motif}_1") for motif in self.motifs)
+        return (0, *accumulate(len(pattern.columns) for pattern in self.patterns[:-1]))
+
+    def locate(self, name: str) -> tuple[Pattern, int | None]:
+        """Return the pattern of a motif or of a column, and the column's position."""
+        if name in self.motifs:
+            return self.patterns[self.motifs.index(name)], None
+        motif, position = split_column(name)
+        return self.patterns[self.motifs.index(motif)], position
 
 
-_UNDIRECTED_COLUMNS = (
-    "pair_1",
-    *(f"{motif}_{position}" for motif in ("aab", "aba", "baa", "triangle") for position in "123"),
-)
-DIRECTED = MotifSet(COLUMNS, tuple(range(len(COLUMNS))))
+_UNDIRECTED_EDGES: dict[str, tuple[Edge, ...]] = {
+    "pair": ((1, 2), (1, 2), (1, 2)),
+    "aab": ((1, 2), (1, 2), (1, 3)),
+    "aba": ((1, 2), (1, 3), (1, 2)),
+    "baa": ((1, 3), (1, 2), (1, 2)),
+    "triangle": ((1, 2), (1, 3), (2, 3)),
+}
+DIRECTED = MotifSet(tuple(Pattern.plain(*motif) for motif in MOTIF_EDGES.items()))
 UNDIRECTED = MotifSet(
-    _UNDIRECTED_COLUMNS,
-    tuple(_UNDIRECTED_COLUMNS.index(undirected_column(column)) for column in COLUMNS),
+    tuple(Pattern.plain(*motif, directed=False) for motif in _UNDIRECTED_EDGES.items()),
+    tuple(map(undirected_column, COLUMNS)),
 )

@@ -1,10 +1,14 @@
 """Say in plain words what a node does when it is counted in a column."""
 
-from itertools import groupby
+from itertools import combinations, groupby
+from string import ascii_uppercase
 
 from tmpp_scale.errors import TmppError
-from tmpp_scale.motifs.grid import MOTIF_EDGES, MotifSet, split_column
+from tmpp_scale.motifs.grid import DIRECTED, UNDIRECTED, MotifSet, split_column
+from tmpp_scale.motifs.patterns import Pattern
 
+_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight")
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 _UNDIRECTED = {
     "pair": "three contacts on one pair",
     "aab": "two contacts with one node, then one with another",
@@ -34,34 +38,36 @@ _FAMILIAR = {
     "M52_2": "answers a node twice",
     "M62_1": "sends twice, then gets an answer",
     "M62_2": "answers a node that has sent twice",
-    "M24_1": "starts a cycle: what it sends comes back by way of two others",
-    "M24_2": "is the first go-between in a cycle of three",
-    "M24_3": "closes a cycle of three, sending back to where it began",
 }
 
 
-def phrase(column: str) -> str:
+def phrase(name: str, motif_set: MotifSet) -> str:
     """Describe a column, as "sends to the same node again and again", or a whole motif."""
-    if known := _FAMILIAR.get(column) or _UNDIRECTED.get(column):
+    return describe(*motif_set.locate(name))
+
+
+def describe(pattern: Pattern, node: int | None = None) -> str:
+    """Word a pattern, or the part of one of its nodes."""
+    name = pattern.name if node is None else f"{pattern.name}_{node}"
+    known = _FAMILIAR.get(name) or _UNDIRECTED.get(name)
+    if known and pattern in DIRECTED.patterns + UNDIRECTED.patterns:
         return known
-    if column in MOTIF_EDGES:
-        edges = MOTIF_EDGES[column]
-        return _in_order(
-            [f"{' ABC'[source]} sends to {' ABC'[target]}" for source, target in edges]
-        )
-    motif, node = split_column(column)
-    edges = MOTIF_EDGES[motif]
-    others = dict.fromkeys(end for edge in edges for end in edge if end != node)
-    name = dict(zip(others, "AB", strict=False))
+    if node and _is_cycle(pattern) and not any(pattern.conditions):
+        return _in_cycle(len(pattern.edges), node)
+    names = letters_of_others(pattern, node)
     clauses = [
-        f"it sends to {name[target]}"
-        if source == node
-        else f"it receives from {name[source]}"
-        if target == node
-        else f"{name[source]} sends to {name[target]}"
-        for source, target in edges
+        _clause(names.get(source), names.get(target), pattern.directed)
+        + (f" ({condition})" if condition else "")
+        for (source, target), condition in zip(pattern.edges, pattern.conditions, strict=True)
     ]
-    return f"{_kind(edges, node)}: {_in_order(clauses)}"
+    kind = None if node is None else _kind(pattern, node)
+    return f"{kind}: {_in_order(clauses)}" if kind else _in_order(clauses)
+
+
+def letters_of_others(pattern: Pattern, node: int | None) -> dict[int, str]:
+    """What the wording calls the nodes apart from `node`."""
+    others = dict.fromkeys(end for edge in pattern.edges for end in edge if end != node)
+    return dict(zip(others, ascii_uppercase, strict=False))
 
 
 def find_columns(text: str, motif_set: MotifSet) -> list[int]:
@@ -77,29 +83,62 @@ def find_columns(text: str, motif_set: MotifSet) -> list[int]:
     return [place for place, column in columns if name in (column, split_column(column)[0])]
 
 
-def _kind(edges: tuple[tuple[int, int], ...], node: int) -> str:
-    """Name the part that a node plays in a motif of three nodes."""
-    if len(set(map(frozenset, edges))) == 3:
+def _clause(source: str | None, target: str | None, directed: bool) -> str:
+    """Word one edge. None is the node whose part is told."""
+    if source and target:
+        return f"{source} {'sends to' if directed else 'meets'} {target}"
+    verb = "meets" if not directed else "sends to" if target else "receives from"
+    return f"it {verb} {source or target}"
+
+
+def _is_cycle(pattern: Pattern) -> bool:
+    size = len(pattern.edges)
+    ring = tuple((node, node % size + 1) for node in range(1, size + 1))
+    return pattern.directed and size > 2 and pattern.edges == ring
+
+
+def _in_cycle(size: int, node: int) -> str:
+    cycle = f"a cycle of {_NUMBERS[size]}"
+    if node == 1:
+        return f"starts a cycle: what it sends comes back by way of {_NUMBERS[size - 1]} others"
+    if node == size:
+        return f"closes {cycle}, sending back to where it began"
+    return f"is the {_ORDINALS[node - 2]} go-between in {cycle}"
+
+
+def _kind(pattern: Pattern, node: int) -> str | None:
+    """Name the part that a node plays, if it has a name."""
+    edges = pattern.edges
+    if pattern.nodes == 2 or not pattern.directed:
+        return None
+    if pattern.nodes == len(set(map(frozenset, edges))) == 3:
         return "in a triangle"
-    (centre,) = set(edges[0]).intersection(*edges[1:])
-    sends = [source == centre for source, _ in edges]
-    if all(sends):
-        return "fans out" if node == centre else "one of several receivers"
-    if not any(sends):
-        return "collects" if node == centre else "one of several senders"
-    if node != centre:
-        return "one of two partners"
-    relays = any(
-        first[1] == centre == later[0] and first[0] != later[1]
-        for place, first in enumerate(edges)
-        for later in edges[place + 1 :]
-    )
-    return "passes on" if relays else "deals with two nodes"
+    own = [edge for edge in edges if node in edge]
+    partners = {end for edge in own for end in edge} - {node}
+    if len(partners) > 1:
+        if all(source == node for source, _ in own):
+            return "fans out"
+        if all(target == node for _, target in own):
+            return "collects"
+        relays = any(
+            first[1] == node == later[0] and first[0] != later[1]
+            for first, later in combinations(own, 2)
+        )
+        return "passes on" if relays else f"deals with {_NUMBERS[len(partners)]} nodes"
+    (centre,) = partners
+    if all(source == centre for source, _ in edges):
+        return "one of several receivers"
+    if all(target == centre for _, target in edges):
+        return "one of several senders"
+    is_star = all(centre in edge for edge in edges)
+    return f"one of {_NUMBERS[pattern.nodes - 1]} partners" if is_star else None
 
 
 def _in_order(clauses: list[str]) -> str:
     runs = [(clause, len(list(same))) for clause, same in groupby(clauses)]
-    said = [clause + ("", " twice", " three times")[times - 1] for clause, times in runs]
-    if len(said) == 3 and said[0] == said[2]:
-        said[2] += " again"
+    told = [
+        clause + {1: "", 2: " twice"}.get(times, f" {_NUMBERS[times]} times")
+        for clause, times in runs
+    ]
+    said = [clause + " again" * (clause in told[:place]) for place, clause in enumerate(told)]
     return ", ".join(said[:-1]) + (", then " if len(said) > 1 else "") + said[-1]

@@ -15,7 +15,7 @@ from tmpp_scale.io.sources import as_paths, find_files
 from tmpp_scale.io.stores import Store, find_store
 from tmpp_scale.io.times.grid import Grid
 from tmpp_scale.node_features.from_counts import count_snapshots, profile_features, watched_ids
-from tmpp_scale.node_features.settings import Definition, define_features
+from tmpp_scale.node_features.settings import COUNTED_BY, Definition, define_features
 from tmpp_scale.node_features.store import write_features
 from tmpp_scale.options import EdgeData, Frame, PathName, ReadOptions, RunOptions
 from tmpp_scale.runtime.job import Job, start_job
@@ -48,6 +48,7 @@ def build_features(
     output: PathName | None,
     read_options: ReadOptions,
     run_options: RunOptions,
+    allow_slow: bool,
 ) -> Store:
     if definition["kind"] == "table" or as_counts(data):
         build, scratch_bytes, recipe = _source(data, definition, read_options)
@@ -57,7 +58,8 @@ def build_features(
     assert grid is not None
     usual_delta = f"{grid.length.amount // _DAY}d" if grid.months else grid.length.text
     delta, ties = definition.get("delta") or usual_delta, definition.get("ties") or "strict"
-    settings = Settings.parse(delta, ties, grid, bool(definition.get("undirected")))
+    own = {key: definition[key] for key in COUNTED_BY[1:] if definition.get(key)}
+    settings = Settings.parse(delta, ties, grid, **own, allow_slow=allow_slow)
     edges = EdgeInput(data, read_options, settings.durations[::-1])
     with edges.start_job(output, run_options, "features", definition, watched) as job:
         if definition["kind"] != "tmpp":

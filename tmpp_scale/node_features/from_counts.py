@@ -47,7 +47,7 @@ def profile_features(job: Job, counts: CountTable, definition: Definition) -> St
     if wanted and not lies_on(counts.store.attrs, wanted):
         raise TmppError(f"these counts have snapshots of {grid}, not of {wanted}")
     for key in COUNTED_BY:
-        if definition[key] not in (None, counts.settings[key]):
+        if definition[key] not in (None, counts.settings.get(key, False)):
             raise TmppError(
                 f"these counts differ in `{key}` from the features that are asked for; count again"
             )
@@ -60,7 +60,7 @@ def profile_features(job: Job, counts: CountTable, definition: Definition) -> St
         "delta": counts.settings["deltas"][profiles.axis],
         "min_count": profiles.min_count,
         "positionless": selection.positionless,
-        **{key: counts.settings[key] for key in COUNTED_BY},
+        **{key: counts.settings.get(key, False) for key in COUNTED_BY},
     }
     if counts.path is not None:
         job.executor.check_shared(counts.path)

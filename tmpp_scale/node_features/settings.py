@@ -8,6 +8,7 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import Store
 from tmpp_scale.io.times.clock import Duration
 from tmpp_scale.io.times.grid import Grid
+from tmpp_scale.motifs.families import THREE_EDGE, spell_out
 from tmpp_scale.motifs.grid import UNDIRECTED
 from tmpp_scale.options import one_of, whole
 from tmpp_scale.tables.counts import as_counts
@@ -16,7 +17,9 @@ from tmpp_scale.tables.features import FeatureTable
 type Definition = dict[str, Any]
 """The settings of features, as their store keeps them."""
 
-COUNTED_BY = ("ties", "undirected")
+_DEFINED_BY = ("motifs", "max_gap", "consecutive")
+"""These are False where the counts are known to be without them, and None while that is open."""
+COUNTED_BY = ("ties", "undirected", *_DEFINED_BY)
 """The settings that TMPPs take over from their counts."""
 _SCALES = {
     "engineered": ("max", "log", "none"),
@@ -45,8 +48,11 @@ def define_features(data: object, arguments: Mapping[str, Any], like: Store | No
         given["every"] = grid.length.text
     if "origin" in given:
         given["origin"] = str(given["origin"]).strip()
-    if "delta" in given:
-        given["delta"] = Duration.parse(given["delta"], "`delta`").text
+    for key in given.keys() & {"delta", "max_gap"}:
+        given[key] = Duration.parse(given[key], f"`{key}`").text
+    if "motifs" in given:
+        chosen = spell_out(given["motifs"])
+        given["motifs"] = chosen != (THREE_EDGE,) and list(chosen)
     if like is not None:
         return _taken_from(like, given)
     kind = one_of("`kind`", given.get("kind", "engineered"), _SCALES)
@@ -74,6 +80,7 @@ def _taken_from(like: Store, given: Definition) -> Definition:
         # Features of format 1 may say neither, but their names tell the direction.
         known.setdefault("ties", given.get("ties"))
         known.setdefault("undirected", FeatureTable(like).motif_set == UNDIRECTED)
+        known = dict.fromkeys(_DEFINED_BY, False) | known
     for key in given:
         if given[key] != known.get(key):
             raise TmppError(f"`{key}` differs from the store given as `like`; leave it out")

@@ -1,4 +1,4 @@
-"""Values by motif and position, on the 6x6 grid of motifs."""
+"""Values by motif and position, on the 6x6 grid or with a row for each motif."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -20,6 +20,8 @@ from tmpp_scale.results.profiles import Profiles
 _GAP, _TOP, _BOTTOM, _ROW_TITLE = 0.9, 1.45, 0.25, 0.75
 """Margins, in cells."""
 _MOST_CENTROIDS = 40
+MOST_MOTIFS = 24
+"""How many of a larger set of motifs a picture shows, unless they are the grid of 36."""
 
 
 def percent(share: float) -> str:
@@ -142,9 +144,17 @@ def grids(
     vectors = np.atleast_2d(np.asarray(values, float))
     titles = [titles] if isinstance(titles, str) else list(titles)
     panels, rows, columns = _panels(motif_set, vectors.shape[1])
+    if len(rows) > MOST_MOTIFS:
+        sizes = np.nan_to_num(abs(vectors)).max(axis=0)
+        shown = strongest(np.where(panels[0] >= 0, sizes[panels[0]], 0).max(axis=1))
+        note = f"the {MOST_MOTIFS} strongest of {len(rows):,} motifs"
+        titles = [f"{title} ({note})" for title in titles] or [note.capitalize()] * len(vectors)
+        panels, rows = panels[:, shown], [rows[at] for at in shown]
     count, height, width = panels.shape
-    left = _GAP if len(rows[0]) < 3 else 2 * _GAP
-    across = max(left + count * (width + _GAP) - _GAP + _BOTTOM, 7 * bool(titles))
+    rows = [label(name) for name in rows]
+    longest = max(map(len, rows))
+    left = _GAP if longest < 3 else max(2 * _GAP, 0.2 + 0.066 * longest / cell)
+    across = max(left + count * (width + _GAP) - _GAP + _BOTTOM, _width(titles, left, cell))
     down = height + _BOTTOM + (_TOP if count > 1 else _TOP / 2) + _ROW_TITLE * bool(titles)
     per_row = min(per_row or (1 if count > 1 else 3), len(vectors))
     lines = -(-len(vectors) // per_row)
@@ -166,6 +176,16 @@ def grids(
     return figure
 
 
+def strongest(sizes: np.ndarray) -> np.ndarray:
+    """The motifs that a picture has room for, in their own order."""
+    return np.sort(np.argsort(-sizes, kind="stable")[:MOST_MOTIFS])
+
+
+def _width(titles: Sequence[str], left: float, cell: float) -> float:
+    """The cells that the titles need."""
+    return max((max(7, left + 0.085 * len(title) / cell) for title in titles), default=0)
+
+
 def _panels(motif_set: MotifSet, length: int) -> tuple[np.ndarray, list[str], list[str]]:
     """Return where each cell [panel, row, column] lies in a vector, or -1, and the cells' names."""
     motifs, positionless = list(motif_set.motifs), length == len(motif_set.motifs)
@@ -175,8 +195,9 @@ def _panels(motif_set: MotifSet, length: int) -> tuple[np.ndarray, list[str], li
         else [*map(split_column, motif_set.columns)]
     )
     places = np.full((max(position for _, position in cells), len(motifs)), -1)
+    numbers = {motif: number for number, motif in enumerate(motifs)}
     for place, (motif, position) in enumerate(cells):
-        places[position - 1, motifs.index(motif)] = place
+        places[position - 1, numbers[motif]] = place
     if motif_set == DIRECTED:
         return places.reshape(-1, 6, 6), [f"M{row}" for row in "123456"], list("123456")
     positions = [""] if positionless else [str(at + 1) for at in range(len(places))]

@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
+from tmpp_scale.motifs.grid import DIRECTED
 from tmpp_scale.options import NodeId
-from tmpp_scale.plots.heatmaps import grids, short_number
+from tmpp_scale.plots.heatmaps import grids, short_number, strongest
 from tmpp_scale.plots.style import FAINT, INK, group_colour, label, new_figure, styled
 from tmpp_scale.results.significance import Significance
 
@@ -50,6 +51,8 @@ def z_scores(result: Significance, node: NodeId | None = None) -> Figure:
 def against_chance(result: Significance) -> Figure:
     """Draw each motif's total beside the null model's mean and two standard deviations.
 
+    Of more than 24 motifs that are not the grid of 36, those furthest from chance are drawn.
+
     Parameters
     ----------
     result : Significance
@@ -62,6 +65,8 @@ def against_chance(result: Significance) -> Figure:
     >>> ts.plots.against_chance(result).savefig("against_chance.svg")
     """
     totals = _totals(result)
+    if result.motif_set != DIRECTED:
+        totals = totals[strongest(np.nan_to_num(abs(totals["z"].to_numpy())))]
     places, mean, spread = np.arange(len(totals)), totals["mean"], 2 * totals["sd"]
     figure = new_figure(min(8.5, 2 + 0.7 * len(totals)), 3.2)
     axes = figure.add_subplot()

@@ -22,7 +22,10 @@ from tmpp_scale.tables.summary import printable
 
 INK, MUTED, FAINT = "#1f2328", "#656d76", "#d8dee4"
 # Both palettes stay apart under the common kinds of colour blindness: Okabe and Ito's, then Tol's.
-POSITION_COLOURS = ("#009e73", "#d55e00", "#0072b2")
+POSITION_COLOURS = (
+    *("#009e73", "#d55e00", "#0072b2", "#cc79a7", "#e69f00"),
+    *("#332288", "#999933", "#882255", "#44aa99"),
+)
 GROUP_COLOURS = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),
     *("#332288", "#999933", "#882255", "#44aa99"),

@@ -3,10 +3,12 @@
 import shlex
 from collections.abc import Iterator
 
+import numpy as np
 import polars as pl
 
 from tmpp_scale.analysis.samples import TooFewRows
 from tmpp_scale.errors import TmppError
+from tmpp_scale.motifs.families import conditions_of
 from tmpp_scale.motifs.grid import DIRECTED
 from tmpp_scale.options import USUAL_MIN_COUNT, Resources
 from tmpp_scale.plots import diagrams, heatmaps, timelines, trees
@@ -20,6 +22,7 @@ from tmpp_scale.tables.counts import CountTable
 
 TITLE, CHOICES = "Temporal motif profiles", set(Choices._fields)
 _MOST_CLUSTERS = 30
+_DEFINITION = ("motifs", "max_gap", "consecutive")
 
 
 def sections(result: CountTable | Clusters, choices: Choices, options: Resources) -> list[Section]:
@@ -54,14 +57,14 @@ def sections(result: CountTable | Clusters, choices: Choices, options: Resources
         Section("Kinds of node", [*map(Note, notes), *_kinds(clusters)]),
         *_cards(clusters, options),
         *_unusual(clusters, options),
-        Section("Motifs", list(_motifs(counts))),
+        Section("Motifs", list(_motifs(counts, clusters))),
     ]
 
 
 def _kinds(clusters: Clusters) -> Iterator[Block]:
     counts = clusters.profiles
     yield (
-        f"An instance is three events among two or three nodes within delta = {counts.deltas[0]}."
+        f"An instance is {_definition(counts)}."
         " Its motif is the pattern that they form, and each node holds a position in it."
         " A node's profile says how often it holds each; nodes of one kind have like profiles."
     )
@@ -78,6 +81,17 @@ def _kinds(clusters: Clusters) -> Iterator[Block]:
             + " Brackets give the number of nodes in a branch." * truncated,
         )
     yield clusters.method()
+
+
+def _definition(counts: CountTable) -> str:
+    settings = counts.settings
+    events = "a few events" if settings.get("motifs") else "three events among two or three nodes"
+    rules = [f"{events} within delta = {counts.deltas[0]}"]
+    if settings.get("max_gap"):
+        rules.append(f"each at most {settings['max_gap']} after the one before")
+    if settings.get("consecutive"):
+        rules.append("with no other event between a node's own")
+    return ", ".join(rules)
 
 
 def _cards(clusters: Clusters, options: Resources) -> Iterator[Section]:
@@ -123,12 +137,17 @@ def _explain(counts: CountTable, node: str, position: str) -> Command:
         [] if finds_edges and len(counts.settings["deltas"]) == 1 else ["--delta", counts.deltas[0]]
     )
     flags += ["--ties", "order"] * (not finds_edges and counts.settings["ties"] == "order")
+    if not finds_edges and not counts.settings.keys().isdisjoint(_DEFINITION):
+        settings = counts.settings
+        flags += [word for motif in settings.get("motifs", ()) for word in ("--motif", motif)]
+        flags += ["--max-gap", settings["max_gap"]] if "max_gap" in settings else []
+        flags += [f"--{key}" for key in ("consecutive", "undirected") if settings.get(key)]
     store = shown_path(counts.path) if counts.path and finds_edges else "EDGES"
     ends_flags = ["--"] * any(word.startswith("-") for word in (store, node))
     return Command(shlex.join(["tmpp", "explain", *flags, *ends_flags, store, node, position]))
 
 
-def _motifs(counts: Counts) -> Iterator[Block]:
+def _motifs(counts: Counts, clusters: Clusters) -> Iterator[Block]:
     if "totals" in counts.store:
         totals = counts.totals().reshape(-1)
         frequent = (
@@ -148,9 +167,18 @@ def _motifs(counts: Counts) -> Iterator[Block]:
             start = counts.clock.format(int(counts.store["snapshot_start"][:1][0]))
             caption = f"Instances by snapshot of {counts.settings['every']}, from {start}."
             yield Picture(timelines.timeline(counts), caption)
+    motif_set, title = counts.motif_set, "The key"
+    patterns = list(motif_set.patterns)
+    if len(patterns) > len(DIRECTED.patterns) + heatmaps.MOST_MOTIFS:
+        shares = clusters.centroids.max(axis=0)
+        if not counts.selection.positionless:
+            shares = np.maximum.reduceat(shares, motif_set.motif_starts)
+        patterns = [patterns[at] for at in heatmaps.strongest(shares)]
+        title += " to the clusters' main motifs"
     yield Picture(
-        diagrams.motif_key(counts.motif_set),
-        "The key. Circles carry the positions, and edges are numbered in the order of time.",
+        diagrams.motif_key(patterns),
+        f"{title}. Circles carry the positions, and edges are numbered in the order of time."
+        + " Dashed edges have a condition." * bool(conditions_of(patterns)),
     )
 
 

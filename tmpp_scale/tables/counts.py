@@ -41,6 +41,11 @@ class CountTable(NodeTable):
         return self.settings["every"] is not None and not self.selection.overall
 
     @property
+    def block_rows(self) -> int:
+        # Wide tables have shorter chunks.
+        return max(super().block_rows >> ((len(self.motif_set.columns) - 1) // 128).bit_length(), 1)
+
+    @property
     def min_count(self) -> int:
         return self.selection.min_count or 0
 

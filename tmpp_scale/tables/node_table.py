@@ -14,6 +14,7 @@ from tmpp_scale.edges.snapshots import Snapshots
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.export import write_table
 from tmpp_scale.io.times.clock import Clock
+from tmpp_scale.motifs.families import choose_set
 from tmpp_scale.motifs.grid import DIRECTED, UNDIRECTED, MotifSet
 from tmpp_scale.motifs.wording import phrase
 from tmpp_scale.options import NodeId, PathName, StorageOptions
@@ -64,12 +65,16 @@ class NodeTable(StoredResult):
     @cached_property
     def motif_set(self) -> MotifSet:
         """The motifs that were counted, if the table rests on counts."""
-        names = self.store["feature" if "features" in self.store.attrs else "motif"]
+        attrs = self.store.attrs
+        settings = attrs["features" if "features" in attrs else "settings"]
+        if settings.get("motifs"):
+            return choose_set(settings["motifs"], settings["undirected"])
+        names = self.store["feature" if "features" in attrs else "motif"]
         return UNDIRECTED if names[:1][0].startswith(UNDIRECTED.motifs) else DIRECTED
 
     def meanings(self, names: pl.Series | list[str]) -> pl.Series:
         """Say in plain words what some motifs or positions stand for."""
-        return pl.Series("meaning", [phrase(name) for name in names], pl.String)
+        return pl.Series("meaning", [phrase(name, self.motif_set) for name in names], pl.String)
 
     def snapshots(self) -> pl.DataFrame:
         """Each snapshot's number and the time at which it starts."""

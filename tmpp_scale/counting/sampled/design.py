@@ -78,6 +78,8 @@ class Draw:
     order: np.ndarray
     sizes: np.ndarray
     drawn: np.ndarray
+    of_edges: bool = False
+    """Whether its "windows" are classes of last edges."""
 
     @classmethod
     def take(cls, chances: np.ndarray, random: np.random.Generator) -> Draw:

@@ -6,6 +6,7 @@ Student's t would, and by a part of the clump that a row of this size may hide. 
 all rows: how large are the clumps of the rows that would look this size without them?
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +18,19 @@ from tmpp_scale.tables.counts import ENOUGH_EVIDENCE
 Z95 = 1.96
 SIZE_CLASSES = 128
 """Rows are pooled by the binary logarithm of their size."""
-# Chosen so that 95% intervals hold on the streams of benchmarks/sampling.py.
-_PEAKS, _HIDDEN_SHARE, _ANY_COLUMN, _STRAY_SHARE = 2, 0.02, 0.0025, 0.05
+_PEAKS, _STRAY_SHARE = 2, 0.05
+
+
+class _Hidden(NamedTuple):
+    """The shares of a hidden clump's square that add to variances."""
+
+    like_the_row: float
+    in_any_column: float
+    in_an_unknown_row: float
+
+
+# Chosen so that 95% intervals hold on the streams of benchmarks/sampling.py and patterns.py.
+_IN_WINDOWS, _IN_EDGES = _Hidden(0.02, 0.00005, 0.02), _Hidden(0.08, 0.015, 0.0125)
 
 
 class Moments(NamedTuple):
@@ -88,11 +100,11 @@ def standard_errors(
     sums = np.maximum(estimates.sum(axis=1, dtype=np.float64), 1)
     # A hidden clump is probably like the rest of its row, if the row is known well enough to say.
     known = evidence >= ENOUGH_EVIDENCE
-    scale = _HIDDEN_SHARE * hidden**2
+    shares = _IN_EDGES if draw.of_edges else _IN_WINDOWS
     # In any column, a few instances may lie in windows that were not drawn.
     strays = draw.unseen_per_draw * (draw.unseen_per_draw + _STRAY_SHARE * hidden)
-    floor = scale * np.where(known, _ANY_COLUMN, 1) + strays
-    errors = estimates * (known * scale / sums)[:, None]
+    floor = hidden**2 * np.where(known, shares.in_any_column, shares.in_an_unknown_row) + strays
+    errors = estimates * (known * shares.like_the_row * hidden**2 / sums)[:, None]
     errors += variances
     errors += floor[:, None]
     return np.sqrt(errors, out=errors)
@@ -106,6 +118,8 @@ def estimate_rows(
     sums = moments.fill(table, rows, windows, strata_of(draw))
     studied = study_rows(rows, draw.weights[draw.strata[windows]], sums, count)
     judged = judge(moments.estimates, *studied, draw)
+    # These rows are totals, in which no one edge hides as much as it does in a node's row.
+    draw = replace(draw, of_edges=False)
     errors = standard_errors(moments.estimates, moments.seen_variances, judged, draw)
     return moments.estimates, errors
 

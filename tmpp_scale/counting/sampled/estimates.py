@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tmpp_scale.counting import sums
 from tmpp_scale.counting.entries import add_entries
 from tmpp_scale.counting.sampled import errors
 from tmpp_scale.counting.sampled.design import Draw
@@ -45,6 +44,8 @@ class Estimates:
     store: Store
     index: RowIndex
     motif_set: MotifSet
+    estimated: np.ndarray
+    """For each motif, whether it rests on the sample."""
     draws: list[Draw]
     partials: list[list[list[Segment]]]
     """For each delta, those of each window in the order of the draw."""
@@ -58,8 +59,8 @@ class Estimates:
         index.create(self.store, "errors", np.float32, column=columns)
         index.create(self.store, "motif_errors", np.float32, motif=len(self.motif_set.motifs))
         index.create(self.store, "evidence", np.float32)
-        fit = self.memory // (2 * sums.ROW_CHUNK * _MEMORY_PER_CELL * columns)
-        chunks = max(1, min(fit, len(index) // (sums.ROW_CHUNK * _FEWEST_BLOCKS)))
+        fit = self.memory // (2 * index.chunk * _MEMORY_PER_CELL * columns)
+        chunks = max(1, min(fit, len(index) // (index.chunk * _FEWEST_BLOCKS)))
         seen = index.map(job, "Summing", self._estimate, chunks)
         pools = np.zeros((len(self.draws), 2, errors.SIZE_CLASSES))
         for block in seen:
@@ -107,7 +108,7 @@ class Estimates:
             yield [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
 
     def _judge(self, seen: list[list[_Seen]], pools: np.ndarray, block: Block) -> np.ndarray:
-        found = []
+        found, widths = [], [len(pattern.columns) for pattern in self.motif_set.patterns]
         for axis, (draw, own) in enumerate(zip(self.draws, seen[block.number], strict=True)):
             rows, scatter = own.rows_and_scatter[:]
             # One row of zeros stands for all that were not seen.
@@ -119,6 +120,7 @@ class Estimates:
                     judged = errors.judge(estimates, np.append(scatter, 0), pools[axis], draw)
                 variances = np.square(roots, dtype=np.float64)
                 widened = errors.standard_errors(estimates, variances, judged, draw)
+                widened *= np.repeat(self.estimated, widths if name == "errors" else 1)
                 self.index.write(self.store, name, axis, block, widened.astype(np.float32)[spread])
             evidence = judged[0].astype(np.float32)
             self.index.write(self.store, "evidence", axis, block, evidence[spread])

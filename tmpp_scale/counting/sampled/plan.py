@@ -1,4 +1,4 @@
-"""Count a sample of windows with the exact kernel, and write estimates to a store."""
+"""Count a sample of windows or of last edges exactly, and write estimates to a store."""
 
 from dataclasses import asdict, dataclass
 from numbers import Real
@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from tmpp_scale.counting.engine import PLAIN, Counting, Settings, partials_of
-from tmpp_scale.counting.kernel import Piece
 from tmpp_scale.counting.partials import Counted
 from tmpp_scale.counting.sampled.activity import Activity
-from tmpp_scale.counting.sampled.design import Draw, Windows
+from tmpp_scale.counting.sampled.design import Draw
 from tmpp_scale.counting.sampled.errors import Z95, estimate_rows
 from tmpp_scale.counting.sampled.estimates import Estimates
+from tmpp_scale.counting.sampled.units import EdgeUnits, WindowUnits
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import Store
@@ -46,13 +46,18 @@ class Sampling:
     def count(self, job: Job, edges: Edges, settings: Settings) -> Store:
         """Estimate the counts, and return the finished store."""
         counting = Counting(job, edges, settings)
-        activity = Activity.of(job, edges)
+        activity = Activity.of(job, edges) if counting.kernel.sampled_motifs is None else None
         samples = [self._draw(counting, activity, axis) for axis in range(len(settings.deltas))]
 
         partials = [[*map(partials_of, sample.counted)] for sample in samples]
         every_partial = [segment for windows in partials for own in windows for segment in own]
         store, indexes = counting.begin_store("counts", every_partial, _BYTES_PER_CELL)
-        drawn = counting.motif_set, [sample.draw for sample in samples], partials
+        drawn = (
+            counting.motif_set,
+            _estimated(counting),
+            [sample.draw for sample in samples],
+            partials,
+        )
         nodes_seen, *rows_seen = (
             Estimates(store, index, *drawn, job.scratch, job.budget.task).write(job)
             for index in indexes
@@ -66,35 +71,38 @@ class Sampling:
             sample.facts() | {"nodes_seen": int(seen), "nodes_with_evidence": int(enough)}
             for sample, (seen, enough) in zip(samples, nodes_seen, strict=True)
         ]
-        summary = _summary(facts, edges.nodes, *rows_seen)
+        summary = _summary(samples[0].name, facts, edges.nodes, *rows_seen)
         return counting.finish(store, summary, PLAIN | asdict(self), sampling=facts)
 
-    def _draw(self, counting: Counting, activity: Activity, axis: int) -> Sample:
+    def _draw(self, counting: Counting, activity: Activity | None, axis: int) -> Sample:
         rate = self.sample or _FIRST_RATE
         cut_for = max(rate, _LIKELY_RATE) if self.target_error else rate
-        windows = Windows.cut(activity, len(counting.edges), counting.deltas[axis], cut_for)
-        draw = Draw.take(windows.chances(rate), np.random.default_rng(self.seed))
-        sample = Sample(counting, axis, windows, draw)
+        units = (
+            EdgeUnits.cut(counting, axis, rate, self.seed)
+            if activity is None
+            else WindowUnits.cut(counting, activity, axis, cut_for)
+        )
+        sample = Sample(units, units.draw(rate, np.random.default_rng(self.seed)))
         while self.target_error and (excess := sample.error() / self.target_error) > 1:
             sample.extend(sample.draw.grown(min(max(excess**2, _LEAST_GROWTH), _MOST_GROWTH)))
         return sample
 
 
 class Sample:
-    """The windows that have been counted at one delta."""
+    """The units that have been counted at one delta."""
 
-    def __init__(self, counting: Counting, axis: int, windows: Windows, draw: Draw) -> None:
-        self._counting, self._axis, self._windows = counting, axis, windows
+    def __init__(self, units: WindowUnits | EdgeUnits, draw: Draw) -> None:
+        self._counting, self._axis, self._units = units.counting, units.axis, units
         self._pieces: dict[int, list[Counted]] = {}
         self._totals: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self.name = units.name
         self.extend(draw)
 
     def extend(self, draw: Draw) -> None:
-        """Count those of the drawn windows that are new."""
+        """Count those of the drawn units that are new."""
         counting, axis = self._counting, self._axis
         new = sorted(set(draw.windows.tolist()) - set(self._pieces))
-        pieces = [Piece(self._windows[number], counting.deltas[axis], axis) for number in new]
-        for number, counted in zip(new, counting.count(pieces), strict=True):
+        for number, counted in zip(new, self._units.count(new), strict=True):
             self._pieces[number] = counted
             totals = counting.add_totals(counted, axis)
             groups = np.flatnonzero(totals.any(axis=1))
@@ -118,6 +126,7 @@ class Sample:
         order = np.argsort(rows, kind="stable")
         count = self._counting.groups if by_snapshot else 1
         totals, errors = estimate_rows(table[order], rows[order], windows[order], count, self.draw)
+        errors *= _estimated(self._counting)
         return (totals, errors) if by_snapshot else (totals[0], errors[0])
 
     def error(self) -> float:
@@ -129,20 +138,26 @@ class Sample:
         return {
             "windows": len(self.draw.order),
             "drawn": len(self.draw.windows),
-            "work": float(self._windows.cost[self.draw.windows].sum()),
+            "work": self._units.work(self.draw.windows),
             "instances": float(self.totals()[0].sum()),
             "error": self.error(),
         }
 
 
+def _estimated(counting: Counting) -> np.ndarray:
+    """For each motif, whether it rests on the sample. The others are exact."""
+    motifs, sampled = np.arange(len(counting.motif_set.motifs)), counting.kernel.sampled_motifs
+    return np.isin(motifs, motifs if sampled is None else sampled)
+
+
 def _summary(
-    facts: list[dict[str, Any]], nodes: int, rows: np.ndarray | None = None
+    units: str, facts: list[dict[str, Any]], nodes: int, rows: np.ndarray | None = None
 ) -> dict[str, str]:
-    summary: dict[str, list[str]] = {"windows": [], "instances": [], "profiles": []}
+    summary: dict[str, list[str]] = {units: [], "instances": [], "profiles": []}
     for fact in facts:
         exact = fact["drawn"] == fact["windows"]
         enough = fact["nodes_with_evidence"]
-        summary["windows"].append(
+        summary[units].append(
             "all were needed, so the counts are exact"
             if exact
             else f"{fact['drawn']:,} of {fact['windows']:,}, or {fact['work']:.1%} of the work"

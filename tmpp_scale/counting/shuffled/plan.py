@@ -53,7 +53,7 @@ def compare_with_null(
     def totals_of(counted: list[list[Counted]]) -> np.ndarray:
         return np.array([counting.add_totals(parts, axis)[0] for axis, parts in enumerate(counted)])
 
-    plan = counting.plan()
+    plan = counting.plan(effort=1 + replicates)
     (counted,) = counting.count_by_delta(plan)
     observed, partials = totals_of(counted), [*map(partials_of, counted)]
     store, (index,) = counting.begin_store("significance", bytes_per_cell=32)

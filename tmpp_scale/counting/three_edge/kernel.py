@@ -12,6 +12,7 @@ from tmpp_scale.counting.three_edge.crowded import ColourPart, split_by_colours
 from tmpp_scale.counting.three_edge.shapes import Shapes, around_centres
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.motifs.grid import MotifSet
+from tmpp_scale.runtime.arrays import LazyArray
 from tmpp_scale.runtime.budget import Budget
 from tmpp_scale.runtime.cache_lines import Recycler
 from tmpp_scale.runtime.job import Job
@@ -30,6 +31,15 @@ class ThreeEdgeKernel:
     def window_sizes(self, edges: int, budget: Budget) -> tuple[int, int]:
         usual = min(max(edges // _FEWEST_PIECES, _SMALLEST_CORE), _LARGEST_CORE)
         return usual, memory.most_edges(budget)
+
+    @property
+    def sampled_motifs(self) -> None:
+        return None
+
+    def balance(
+        self, job: Job, edges: Edges, pieces: list[Piece], effort: float, nodes: LazyArray | None
+    ) -> list[Piece]:
+        return pieces
 
     def split(self, job: Job, edges: Edges, crowded: list[Piece]) -> list[Piece]:
         return split_by_colours(job, edges, crowded)

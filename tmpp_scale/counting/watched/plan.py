@@ -21,7 +21,7 @@ _ABSENT_SHOWN, _ABSENT_KEPT = 5, 1000
 def count_watched(job: Job, edges: Edges, settings: Settings, watch_list: WatchList) -> Store:
     """Return a finished store whose only nodes are those of the watch list."""
     numbers, labels, absent = watch_list.find(job, edges)
-    kernel = Watched(settings.kernel(), job.share(numbers))
+    kernel = Watched(settings.kernel(edges), job.share(numbers))
     counting = Counting(job, replace(edges, labels=labels), settings, kernel)
     store, _ = counting.count_exactly()
     summary = {}
@@ -46,6 +46,15 @@ class Watched:
 
     def window_sizes(self, edges: int, budget: Budget) -> tuple[int, int]:
         return self.kernel.window_sizes(edges, budget)
+
+    @property
+    def sampled_motifs(self) -> None:
+        return None
+
+    def balance(
+        self, job: Job, edges: Edges, pieces: list[Piece], effort: float, nodes: LazyArray | None
+    ) -> list[Piece]:
+        return self.kernel.balance(job, edges, pieces, effort, self.nodes)
 
     def split(self, job: Job, edges: Edges, crowded: list[Piece]) -> list[Piece]:
         return self.kernel.split(job, edges, crowded)
