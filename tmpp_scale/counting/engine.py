@@ -77,15 +77,14 @@ class Settings:
     @classmethod
     def from_json(cls, settings: Mapping[str, Any], allow_slow: bool = False) -> Settings:
         """Those of a store."""
-        own = {
-            key: settings[key] for key in ("motifs", "max_gap", "consecutive") if key in settings
-        }
+        own = {key: settings[key] for key in settings.keys() & {"motifs", "max_gap", "consecutive"}}
         given = settings["deltas"], settings["ties"], Grid.from_json(settings)
         return cls.parse(*given, settings["undirected"], **own, allow_slow=allow_slow)
 
     @property
     def durations(self) -> tuple[Duration, ...]:
-        return (*self.deltas, *filter(None, (self.every and self.every.length, self.max_gap)))
+        others = self.every.length if self.every else None, self.max_gap
+        return (*self.deltas, *filter(None, others))
 
     @property
     def motif_set(self) -> MotifSet:

@@ -180,6 +180,8 @@ def _curves(
         side = -outward if offset < 0 or len(parallel) > 2 else outward
         # Chords cross at their middles.
         at = len(curve) // (2 if apart in (1, len(spots) - 1) else 4)
+        if len(parallel) > 4:
+            at, side = len(curve) * (1 + parallel.index(order) % 3) // 4, side / 2
         curves.append((curve, curve[at] + 0.065 * scale * side))
     return curves
 
