@@ -1,6 +1,7 @@
 """Other motifs than the 36: beside C++ counters of their totals, on hubs, at scale, and sampled."""
 
 import argparse
+import re
 import shutil
 from pathlib import Path
 from statistics import geometric_mean
@@ -86,6 +87,8 @@ def single(flags: argparse.Namespace) -> None:
         return
     names = ["input", "delta", "pattern", "tmpp count", "backtracking", "cycles", "speed-up"]
     table, ratios = Table("One pattern", names), []
+    # Where backtracking needs longer than its patience just to read a file, that is its bound.
+    reading: dict[Tiling, float] = {}
     for tiling, delta in chosen(flags):
         for name in flags.patterns:
             motif, edges = f"{name}={RACED[name]}", Pattern.parse(name, RACED[name]).edges
@@ -97,11 +100,19 @@ def single(flags: argparse.Namespace) -> None:
             files = "-g", peer_file(flags, tiling, ".gdf"), "-q"
             files += (write_for_peer(flags.work / f"{name}.gdf", query),)
             options = "-delta", delta, "-algo", 0, "-thread", 2
-            peers = [process(flags.backtracking, *files, *options, limit=limit)]
+            if tiling not in reading:
+                peer = process(flags.backtracking, *files, *options)
+                searching = re.findall(r"runtime\(s\): (\S+)", peer.stdout)[0]
+                reading[tiling] = peer.seconds - float(searching)
+            elif reading[tiling] > limit:
+                peer = Measured(reading[tiling], 0, finished=False)
+            else:
+                peer = process(flags.backtracking, *files, *options, limit=limit)
+            peers = [peer]
             if name == "cycle" and flags.cycles:
                 options = "-algo", 4, "-cunion", "-tws", delta, "-n", 2
                 path = peer_file(flags, tiling, ".bare")
-                peers.append(process(flags.cycles, "-f", path, *options, limit=peers[0].seconds))
+                peers.append(process(flags.cycles, "-f", path, *options, limit=peer.seconds))
             ratio, text = speed_up(ours, peers, 5)
             ratios.append(ratio)
             table.row(tiling.name, f"{delta:,}", name, ours, *[*peers, "-"][:2], text)
@@ -177,7 +188,8 @@ def intervals(flags: argparse.Namespace) -> None:
                 known = sample.evidence().to_numpy() >= 10
                 totals = abs(sample.totals() - exact.totals()) <= 1.96 * sample.errors().totals()
                 groups = held[(truth > 0) & known], held[truth > 0], totals
-                hits, tried = hits + [*map(np.sum, groups)], tried + [*map(len, groups)]
+                hits += [group.sum() for group in groups]
+                tried += [len(group) for group in groups]
                 profiles += known.sum() / flags.seeds
             shares = [f"{a / b:.1%}" if b else "-" for a, b in zip(hits, tried, strict=True)]
             table.row(name, delta // DAY, ", ".join(motifs), f"{profiles:,.0f}", *shares)
