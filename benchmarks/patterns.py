@@ -8,6 +8,7 @@ from statistics import geometric_mean
 
 import numpy as np
 import polars as pl
+from tmpp_scale.runtime.files import replacing
 
 import tmpp_scale as ts
 from benchmarks import harness
@@ -15,7 +16,6 @@ from benchmarks.harness import Measured, Table, call, process, tmpp, versus
 from benchmarks.workloads import CM1600, COLLEGE, DAY, HOUR, STANDARD, WEEK, Tiling, cached
 from tmpp_scale.motifs.families import family
 from tmpp_scale.motifs.patterns import Pattern
-from tmpp_scale.runtime.files import replacing
 
 RACED = {
     "cycle": "a>b b>c c>d d>a",

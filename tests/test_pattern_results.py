@@ -90,3 +90,37 @@ def test_motifs_are_listed_and_drawn(tmp_path):
     assert (
         ts.list_motifs("M61=a>b b>c", undirected=True)["meaning"][0] == "it meets A, then A meets B"
     )
+
+
+def payments():
+    """Every large payment is from 1 to 2 or from 3 to 4, so no two ever form a chain."""
+    rows = [(*edge, 10 + 9000 * (edge[:2] in [(1, 2), (3, 4)])) for edge in random_edges(0, 600, 5)]
+    return pl.DataFrame(rows, ["source", "target", "time", "amount"], orient="row")
+
+
+@pytest.mark.parametrize("null", ["local", "times"])
+@pytest.mark.parametrize("chunk", [64, 1 << 21])
+def test_an_edge_keeps_its_amount_when_times_are_shuffled(monkeypatch, null, chunk):
+    monkeypatch.setattr("tmpp_scale.counting.shuffled.null_models._CHUNK", chunk)
+    motifs = {"large": "a>b[amount > 9000] a>b[amount > 9000]", "again": "a>b a>b"}
+    test = ts.significance(payments(), 9, motifs=motifs, null=null, replicates=3)
+    means = cells(test.select("mean"))
+    assert {key for key in means if "large" in key[1]} == {
+        (node, f"large_{2 - node % 2}") for node in (1, 2, 3, 4)
+    }
+
+
+def test_conditions_work_from_files_and_prepared_rows_and_a_changed_amount_is_noticed(tmp_path):
+    path, motif = tmp_path / "pay.csv", "on=a>b[amount > 9000] b>c"
+    payments().write_csv(path)
+    counts = ts.count(path, 9, motifs=motif)
+    assert counts.totals() > 0
+    prepared = ts.prepare(path, output=tmp_path / "prepared", keep="amount")
+    assert cells(ts.count(prepared, 9, motifs=motif)) == cells(counts)
+    assert len(ts.explain(counts, 2, "on_2", limit=None)) == cells(counts)[2, "on_2"]
+    assert ts.features(path, 30, kind="tmpp", delta=9, motifs=motif).columns == counts.columns
+    payments().with_columns(amount=9001).write_csv(path)
+    with pytest.raises(ts.TmppError, match="has changed"):
+        ts.explain(counts, 2, "on_2")
+    with pytest.raises(ts.TmppError, match="amout"):
+        ts.count(path, 9, motifs="on=a>b[amout > 1] b>c")

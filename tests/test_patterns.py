@@ -13,7 +13,7 @@ from support import cells, random_edges, shared
 import tmpp_scale as ts
 from tmpp_scale.motifs.families import choose, family
 
-TESTS = {None: None}
+TESTS = {None: None, "amount > 2": lambda row: row[3] > 2, "amount < 7": lambda row: row[3] < 7}
 DENSE = random_edges(1, 400, 12, 300)
 
 
@@ -26,7 +26,7 @@ def patterns(draw):
         far = draw(st.just(nodes) | st.integers(0, nodes).filter(lambda far: far != near))  # noqa: B023
         edges.append((far, near) if draw(st.integers(0, 3)) == 0 else (near, far))
         nodes = max(nodes, far + 1)
-    conditions = st.sampled_from([None, None, *TESTS])
+    conditions = st.sampled_from([None, None, None, *TESTS])
     return " ".join(
         f"n{u}>n{v}" + (f"[{condition}]" if (condition := draw(conditions)) else "")
         for u, v in draw(st.permutations(edges))

@@ -64,7 +64,7 @@ class PatternSearch:
 
     def _find(self, span: Span, pattern: Pattern, position: int, most: int) -> np.ndarray:
         """Hold the search to the node, by a condition on each edge that its position has."""
-        masks = np.zeros(len(span), np.uint8)
+        flags = np.zeros(len(span), np.uint8)
         pins: dict[str, int] = {}
         labels = []
         for edge, condition in zip(pattern.edges, pattern.conditions, strict=True):
@@ -72,10 +72,10 @@ class PatternSearch:
             ends = [0, 1] if ends and not pattern.directed else ends
             labels.append(label := repr((condition, ends)))
             meets = (span.ends[:, ends] == self._node).any(axis=1) | (not ends)
-            if condition and span.masks is not None:
-                meets &= (span.masks >> self._settings.conditions.index(condition) & 1) > 0
-            masks |= meets.view(np.uint8) << pins.setdefault(label, len(pins))
-        coded, nodes = code_nodes(replace(span, masks=masks))
+            if condition and span.flags is not None:
+                meets &= (span.flags >> self._settings.conditions.index(condition) & 1) > 0
+            flags |= meets.view(np.uint8) << pins.setdefault(label, len(pins))
+        coded, nodes = code_nodes(replace(span, flags=flags))
         matcher = Matcher(coded, len(nodes), list(pins.values()), self._rules)
         program = Program.listing(replace(pattern, conditions=tuple(labels)), list(pins))
         own, last_edges = int((nodes == self._node).argmax()), np.arange(span.core, len(span))

@@ -15,7 +15,7 @@ from tmpp_scale.tables.counts import CountTable
 lazy from tmpp_scale.counting.watched.plan import count_watched
 lazy from tmpp_scale.counting.watched.watch_list import WatchList
 
-_SAME_INPUT = ("edges", "nodes", "first_tick", "last_tick", "tied_edges", "digest")
+_SAME_INPUT = ("edges", "nodes", "first_tick", "last_tick", "tied_edges", "digest", "flags_digest")
 
 
 def recorded_settings(counts: CountTable) -> Settings:
@@ -35,7 +35,8 @@ def recorded_input(counts: CountTable) -> EdgeInput:
     for path in paths:
         if not locate(path).exists():
             raise TmppError(f"these counts were made from {path}, which is gone; {advice}")
-    return reread(paths, read, recorded_settings(counts).durations)
+    settings = recorded_settings(counts)
+    return reread(paths, read, settings.durations, conditions=settings.conditions)
 
 
 def check_unchanged(job: Job, counts: CountTable, edges: Edges, node: NodeId) -> None:

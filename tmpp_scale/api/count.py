@@ -110,7 +110,7 @@ def count(
         delta, ties, Grid.parse(every, origin), undirected, motifs, max_gap, consecutive, allow_slow
     )
     plan, recipe = _choose_plan(sample, target_error, seed, nodes)
-    source = EdgeInput(edges, read_options, settings.durations)
+    source = EdgeInput(edges, read_options, settings.durations, conditions=settings.conditions)
     with source.start_job(output, run_options, "count", settings.to_json(), recipe) as job:
         return Counts(plan(job, source.read(job), settings))
 

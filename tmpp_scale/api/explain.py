@@ -121,7 +121,7 @@ def explain(
         settings = Settings.parse(
             delta, ties or "strict", None, undirected, motifs, max_gap, consecutive
         )
-        source = EdgeInput(edges, read_options, settings.durations)
+        source = EdgeInput(edges, read_options, settings.durations, conditions=settings.conditions)
     if snapshot is not None and settings.every is None:
         raise TmppError("`snapshot` needs a store of counts that were made with `every`")
     if len(settings.deltas) > 1:

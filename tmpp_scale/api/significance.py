@@ -106,7 +106,8 @@ def significance(
     if block is not None and null != "local":
         raise TmppError("`block` goes only with `null='local'`")
     length = None if block is None else Duration.parse(block, "`block`")
-    source = EdgeInput(edges, read_options, [*settings.durations, *filter(None, [length])])
+    durations = [*settings.durations, *filter(None, [length])]
+    source = EdgeInput(edges, read_options, durations, conditions=settings.conditions)
     with source.start_job(
         output, run_options, "significance", settings.to_json(), test, length
     ) as job:

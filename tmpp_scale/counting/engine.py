@@ -26,7 +26,7 @@ from tmpp_scale.runtime.rounds import in_rounds
 from tmpp_scale.runtime.shuffle import Segment
 lazy from tmpp_scale.counting.patterns.kernel import PatternKernel
 lazy from tmpp_scale.counting.patterns.matcher import Rules
-lazy from tmpp_scale.counting.sums import RowIndex, write_counts
+lazy from tmpp_scale.counting.sums import RowIndex, rows_per_chunk, write_counts
 lazy from tmpp_scale.counting.three_edge.kernel import ThreeEdgeKernel
 
 TIE_RULES = ("strict", "order")
@@ -70,8 +70,6 @@ class Settings:
         chosen = None if motifs is None else spell_out(motifs)
         if choose_set(chosen, undirected) in (DIRECTED, UNDIRECTED):
             chosen = None
-        if conditions_of(choose_set(chosen, undirected).patterns):
-            raise TmppError("conditions on the edges of a pattern are not supported yet")
         return cls(deltas, ties, every, undirected, chosen, gap, bool(consecutive), allow_slow)
 
     @classmethod
@@ -92,7 +90,7 @@ class Settings:
 
     @property
     def conditions(self) -> tuple[str, ...]:
-        """What rows are tested for. Each has the bit of its place in the edges' masks."""
+        """What rows are tested for. Each has the bit of its place in the edges' flags."""
         return conditions_of(self.motif_set.patterns)
 
     @property
@@ -107,6 +105,8 @@ class Settings:
     def kernel(self, edges: Edges) -> Kernel:
         if self.usual:
             return ThreeEdgeKernel(self.motif_set, self.ties == "strict")
+        if self.conditions and edges.flags is None:
+            raise TmppError("the motifs have conditions, and these edges have lost their rows")
         motif_set = MotifSet(self.motif_set.patterns)
         return PatternKernel(motif_set, self.rules(edges), edges, self.allow_slow)
 
@@ -190,7 +190,8 @@ class Counting:
 
     def _blocks(self, partials: list[Segment]) -> int:
         """About how many tasks will gather from the partials."""
-        return (sum(map(len, partials)) if self.snapshots else self.edges.nodes) // ROW_CHUNK
+        rows = sum(map(len, partials)) if self.snapshots else self.edges.nodes
+        return rows // rows_per_chunk(len(self.motif_set.columns))
 
     def begin_store(
         self, kind: str, partials: Sequence[Segment] = (), bytes_per_cell: int = 8

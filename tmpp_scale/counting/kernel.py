@@ -21,7 +21,7 @@ class Span:
     ends: np.ndarray
     time: np.ndarray
     core: int
-    masks: np.ndarray | None = None
+    flags: np.ndarray | None = None
     """A bit for each condition that an edge's row meets, if the motifs have any."""
     start: int = 0
     """The first edge's position in the stream, unless some edges were left out."""
@@ -32,16 +32,16 @@ class Span:
     def take(self, kept: np.ndarray) -> Self:
         """Keep the edges at some sorted positions."""
         ends, time = self.ends.take(kept, axis=0), self.time.take(kept)
-        masks = None if self.masks is None else self.masks.take(kept)
+        flags = None if self.flags is None else self.flags.take(kept)
         core = int(kept.searchsorted(self.core))
-        return replace(self, ends=ends, time=time, core=core, masks=masks)
+        return replace(self, ends=ends, time=time, core=core, flags=flags)
 
     def window(self, core: int, stop: int, delta: int) -> Self:
         """The edges from `core` up to `stop`, after no more halo than they need."""
         start = int(halo_starts(self.time, np.array([core]), delta)[0])
         time = np.require(self.time[start:stop], None, ["C", "W"])
-        masks = None if self.masks is None else self.masks[start:stop]
-        kept = replace(self, ends=self.ends[start:stop], time=time, masks=masks)
+        flags = None if self.flags is None else self.flags[start:stop]
+        kept = replace(self, ends=self.ends[start:stop], time=time, flags=flags)
         return replace(kept, core=core - start, start=self.start + start)
 
 
@@ -92,7 +92,8 @@ class Piece:
         start, core, stop = self.window
         if self.part is not None:
             return self.part.load(self.window)
-        return Span(*edges.read(start, stop), core - start, start=start)
+        flags = None if edges.flags is None else edges.flags[start:stop]
+        return Span(*edges.read(start, stop), core - start, flags, start)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,11 @@ _NARROW = 128
 _KEYS_PER_TASK = 1 << 20
 
 
+def rows_per_chunk(columns: int) -> int:
+    """Wide tables have fewer, so that chunks are of about one size."""
+    return max(ROW_CHUNK >> ((columns - 1) // _NARROW).bit_length(), 1)
+
+
 @dataclass(frozen=True)
 class Block:
     """Consecutive rows, whose counts have the keys from `low` up to `high`."""
@@ -62,8 +67,7 @@ class RowIndex:
 
     @property
     def chunk(self) -> int:
-        """The rows in a chunk. Those of wide tables are fewer, so that chunks are of one size."""
-        return max(ROW_CHUNK >> ((self.columns - 1) // _NARROW).bit_length(), 1)
+        return rows_per_chunk(self.columns)
 
     @property
     def prefix(self) -> str:

@@ -48,6 +48,17 @@ def index_edges(
     return Edges(ends, time, time_index, labels, clock, summary | facts)
 
 
+def digest_flags(job: Job, flags: LazyArray) -> str:
+    """Digest which edges meet which conditions, as that may change while the edges do not."""
+    starts = range(0, flags.shape[0], _EDGES_PER_TASK)
+    return f"{sum(job.stage('Indexing', partial(_digest_flags, flags), starts)) % 2**64:016x}"
+
+
+def _digest_flags(flags: LazyArray, start: int) -> int:
+    own = flags[start : start + _EDGES_PER_TASK].astype(np.uint64)
+    return int(_digest(own, own, np.uint64(start)))
+
+
 def _index(scratch: Scratch, ends: LazyArray, time: LazyArray, start: int) -> _Indexed:
     before, stop = min(start, 1), min(start + _EDGES_PER_TASK, time.shape[0])
     times, rows = time[start - before : stop + 1], slice(before, before + stop - start)

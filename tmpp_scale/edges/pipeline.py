@@ -6,7 +6,7 @@ import polars as pl
 
 from tmpp_scale.edges.batches import ASK_SPLIT, LISTS_CHECKED, MIXED_ZONES
 from tmpp_scale.edges.edge_list import Edges
-from tmpp_scale.edges.index import index_edges
+from tmpp_scale.edges.index import digest_flags, index_edges
 from tmpp_scale.edges.input_rows import InputRows
 from tmpp_scale.edges.lookup import search_ids
 from tmpp_scale.edges.nodes import id_type, number_nodes
@@ -41,6 +41,8 @@ def read_edges(
     if request.where or request.span:
         summary["left_out"] = sum(run.left_out for run in runs)
     edges = index_edges(job, ends, time, labels, clock, summary).carrying(request.carried, carried)
+    if edges.flags is not None:
+        edges.summary["flags_digest"] = digest_flags(job, edges.flags)
     if not request.rows:
         return edges
     packed = [(run.packed, run.rows, run.decimals) for run in runs if run.packed]

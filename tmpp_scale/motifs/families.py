@@ -128,7 +128,7 @@ def implied_by(name: str, undirected: bool) -> tuple[str, bool]:
 
 
 def conditions_of(patterns: Iterable[Pattern]) -> tuple[str, ...]:
-    """The distinct conditions. Each has the bit of its place here in an edge's mask."""
+    """The distinct conditions. Each has the bit of its place here in an edge's flags."""
     return tuple(dict.fromkeys(text for each in patterns for text in each.conditions if text))
 
 

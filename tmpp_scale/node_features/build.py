@@ -60,7 +60,7 @@ def build_features(
     delta, ties = definition.get("delta") or usual_delta, definition.get("ties") or "strict"
     own = {key: definition[key] for key in COUNTED_BY[1:] if definition.get(key)}
     settings = Settings.parse(delta, ties, grid, **own, allow_slow=allow_slow)
-    edges = EdgeInput(data, read_options, settings.durations[::-1])
+    edges = EdgeInput(data, read_options, settings.durations[::-1], conditions=settings.conditions)
     with edges.start_job(output, run_options, "features", definition, watched) as job:
         if definition["kind"] != "tmpp":
             return graph_features(job, edges.read(job), grid, definition)

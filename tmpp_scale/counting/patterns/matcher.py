@@ -13,7 +13,7 @@ from tmpp_scale.counting.patterns.kernels.operations import MOST_NODES, REACH
 from tmpp_scale.counting.patterns.program import Program
 
 type Layer = int | None
-"""The bit of a condition in the edges' masks, or None for all edges."""
+"""The bit of a condition in the edges' flags, or None for all edges."""
 
 _NO_TABLE = np.zeros((0, 0), np.uint64)
 _NO_LISTING = Listing(np.zeros((0, 0), np.int64), np.zeros(1, np.int64), 0, 0)
@@ -47,8 +47,8 @@ class Matcher:
             index.find_floors(ends, turn, np.full((nodes, 2), -1), floors)
         self._edges, layer = len(time), np.zeros(len(time), np.uint8)
         self._edge_of: np.ndarray | None = None
-        if span.masks is not None and list(layers) != [None]:
-            self._edge_of, layer = _events(span.masks, layers)
+        if span.flags is not None and list(layers) != [None]:
+            self._edge_of, layer = _events(span.flags, layers)
             ends, time, turn = (array.take(self._edge_of, axis=0) for array in (ends, time, turn))
             if rules.consecutive:
                 floors = self._edge_of.searchsorted(floors[self._edge_of]).astype(np.uint32)
@@ -146,11 +146,11 @@ class Matcher:
         return last_edges.astype(np.uint32)
 
 
-def _events(masks: np.ndarray, layers: Sequence[Layer]) -> tuple[np.ndarray, np.ndarray]:
+def _events(flags: np.ndarray, layers: Sequence[Layer]) -> tuple[np.ndarray, np.ndarray]:
     """Return the edge and the layer of each event, in the order of the edges."""
-    meets = np.ones((len(masks), len(layers)), bool)
+    meets = np.ones((len(flags), len(layers)), bool)
     for layer, bit in enumerate(layers):
         if bit is not None:
-            meets[:, layer] = masks >> bit & 1
+            meets[:, layer] = flags >> bit & 1
     edges, layer_of = np.nonzero(meets)
     return edges, layer_of.astype(np.uint8)

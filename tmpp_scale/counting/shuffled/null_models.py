@@ -6,7 +6,7 @@ shuffles what it was sent. The local null keeps edges within their block of time
 whole blocks is a group of its own.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate, batched, pairwise, product
 
@@ -15,7 +15,7 @@ import numpy as np
 from tmpp_scale.counting.shuffled.kernels.permute import shuffle, shuffle_within, undo_loops
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.errors import TmppError
-from tmpp_scale.runtime.arrays import Concatenated
+from tmpp_scale.runtime.arrays import Concatenated, LazyArray
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.scratch import Scratch, ScratchArray
 from tmpp_scale.runtime.shuffle import Segment, gather_partition, send_partitions
@@ -35,6 +35,18 @@ class Shuffler:
     seed: int
     block: int = 0
     """The ticks in a block of the local null."""
+    flags: LazyArray | None = None
+    """If given, these are moved in place of the ends. The same seeds move them in the same way."""
+
+    def streams(self, job: Job, replicates: range) -> tuple[list[Edges], list[Concatenated]]:
+        """Return some replicates, and what they hold in scratch. Flags go with their edges."""
+        moved = self.make(job, replicates)
+        streams = [replace(self.edges, ends=ends) for ends in moved]
+        if self.edges.flags is None or self.null == "targets":
+            return streams, moved
+        flags = replace(self, flags=self.edges.flags).make(job, replicates)
+        streams = [replace(stream, flags=own) for stream, own in zip(streams, flags, strict=True)]
+        return streams, moved + flags
 
     def make(self, job: Job, replicates: range) -> list[Concatenated]:
         """Return the ends of some replicates, which lie in scratch."""
@@ -51,7 +63,8 @@ class Shuffler:
         mix = partial(self._mix, sent)
         mixed = iter(job.stage("Shuffling", mix, product(replicates, chunks)))
         job.release(*sent.values())
-        return [Concatenated([next(mixed) for _ in chunks], _NO_ENDS) for _ in replicates]
+        empty = _NO_ENDS if self.flags is None else np.empty(0, np.uint8)
+        return [Concatenated([next(mixed) for _ in chunks], empty) for _ in replicates]
 
     @cached_property
     def _stretches(self) -> list[tuple[int, int, bool]]:
@@ -98,6 +111,8 @@ class Shuffler:
 
     def _moving(self, chunk: int) -> np.ndarray:
         """A copy of what the null moves: both ends of each edge as one number, or the target."""
+        if self.flags is not None:
+            return self.flags[self._rows(chunk)].astype(np.uint64)
         ends = self.edges.ends[self._rows(chunk)]
         return ends[:, 1].copy() if self.null == "targets" else ends.copy().view(np.uint64)[:, 0]
 
@@ -133,6 +148,8 @@ class Shuffler:
             shuffle_within(values, elapsed, np.uint64(self.block), seeds[0])
         else:
             shuffle(values, seeds[0])
+        if self.flags is not None:
+            return self.scratch.put(values.astype(np.uint8))
         if self.null != "targets":
             ends = values.view(np.uint32).reshape(-1, 2)
         else:

@@ -69,16 +69,17 @@ def compare_with_null(
     for first in range(1, replicates + 1, size):
         batch = range(first, min(first + size, replicates + 1))
         # A replicate has the observed times, and so the same windows.
-        shuffled = [ends for shuffler in shufflers for ends in shuffler.make(job, batch)]
+        made = [shuffler.streams(job, batch) for shuffler in shufflers]
+        shuffled = [stream for own, _ in made for stream in own]
         streams = np.arange(len(shuffled)).reshape(len(shufflers), -1).T.tolist()
         pieces = [
             replace(piece, stream=own[piece.axis % len(own)]) for own in streams for piece in plan
         ]
-        found = counting.count_by_delta(pieces, [replace(edges, ends=ends) for ends in shuffled])
+        found = counting.count_by_delta(pieces, shuffled)
         found = [
             [found[own[axis % len(own)]][axis] for axis in range(len(counted))] for own in streams
         ]
-        job.release(shuffled)
+        job.release([moved for _, moved in made])
         for counts in map(totals_of, found):
             compare(counts.ravel(), observed.ravel(), totals.ravel(), np.empty(counts.size, bool))
         before = running
