@@ -53,6 +53,7 @@ class Cluster:
             memory = int(0.7 * min(limits)) if limits else "2GB"
         threads = max((worker["nthreads"] for worker in found), default=1)
         self.budget: Budget = shared_budget(parse_size(memory), min(workers or threads, threads))
+        self.threads = self.budget.threads * max(len(found), 1)
 
     def run(
         self,

@@ -20,6 +20,8 @@ Finished = Callable[[int, Any], None]
 class Executor(Protocol):
     budget: Budget
     remote: bool
+    threads: int
+    """How many tasks it could run at once when the job began."""
 
     def run(self, label: str, task: Task, items: Sequence[Any], finished: Finished) -> None: ...
 
@@ -51,7 +53,7 @@ class Threads:
     remote = False
 
     def __init__(self, budget: Budget) -> None:
-        self.budget = budget
+        self.budget, self.threads = budget, budget.threads
 
     def run(self, label: str, task: Task, items: Sequence[Any], finished: Finished) -> None:
         failures: dict[int, Exception] = {}

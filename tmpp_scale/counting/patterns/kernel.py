@@ -59,7 +59,7 @@ class PatternKernel:
             seconds, costs = seconds + effort * elapsed[-1], costs + found
             for piece in (piece for piece in pieces if piece.delta == delta):
                 balanced += density.divide(piece, min(effort, 1) * elapsed, most)
-        seconds /= max(job.executor.workers, 1)
+        seconds /= job.executor.threads
         if seconds > work.MOST_SECONDS and not self.allow_slow:
             raise work.too_slow(self.edges, seconds, max(costs, key=lambda cost: cost.seconds))
         if seconds > _WORTH_TELLING:
