@@ -36,6 +36,7 @@ class Network:
         return edges.filter(pl.col("time").is_between(*self.times, closed="left"))
 
     def features(self, shared: Path, kind: str = "engineered", **options) -> ts.Features:
+        options = ({"scale": "max"} if kind == "engineered" else {}) | options
         return ts.features(self.edges(shared), self.every, kind=kind, **options)
 
 

@@ -33,7 +33,7 @@ NETWORKS = {
     "Reality": REALITY,
     "Slashdot": replace(SLASHDOT, times=(1_133_395_200, float("inf"))),
 }
-KINDS = {"engineered": {}, "ReFeX": {"kind": "refex", "link_snapshots": True}}
+KINDS = {"engineered": {"scale": "max"}, "ReFeX": {"kind": "refex", "link_snapshots": True}}
 
 
 class Factors(NamedTuple):

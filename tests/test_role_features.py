@@ -67,10 +67,16 @@ def test_engineered_features_match_networkx(seed, nodes):
 def test_scaling_stays_within_a_snapshot():
     edges = random_edges(3, 400, 25)
     raw = ts.features(edges, 20, scale="none").to_numpy()
-    np.testing.assert_allclose(ts.features(edges, 20).to_numpy(), raw / raw.max(1, keepdims=True))
+    np.testing.assert_allclose(
+        ts.features(edges, 20, scale="max").to_numpy(), raw / raw.max(1, keepdims=True)
+    )
     logs = np.log1p(raw[..., :8])
     found = ts.features(edges, 20, scale="log").to_numpy()[..., :8]
     np.testing.assert_allclose(found, logs / logs.max(1, keepdims=True), 1e-5)
+    balanced, active = ts.features(edges, 20).to_numpy(), raw.any(axis=2).sum(axis=1)[:, None, None]
+    spread = np.sqrt((logs**2).sum(axis=1, keepdims=True) / active)
+    np.testing.assert_allclose(balanced[..., :8], logs / spread, 1e-5)
+    np.testing.assert_allclose((balanced**2).sum(axis=(0, 1)), active.sum(), 1e-5)
 
 
 def test_sampled_betweenness_is_seeded_and_near_the_exact_one():
@@ -208,7 +214,7 @@ def test_a_bad_row_is_named(tmp_path, row, message):
         (("--every", "0.00001"), "would make 5,900,001 snapshots"),
         (("--every", "30d"), "--time-unit"),
         (("--every", 10, "--delta", 5), "--delta does not apply to --kind engineered"),
-        (("--every", 10, "--scale", "bins"), "must be max or log or none"),
+        (("--every", 10, "--scale", "bins"), "must be balanced or max or log or none"),
         (("--every", 10, "--kind", "tmpp", "--delta", 0), "raise --delta"),
         (("--kind", "table"), "no header with the columns node and snapshot"),
     ],

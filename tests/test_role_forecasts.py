@@ -73,6 +73,16 @@ def test_the_backtest_of_dynmf_uses_the_mean_transition_so_far(small_chunks):
     assert model.backtest(1)["transition"].item() == pytest.approx(error)
 
 
+def test_an_empty_snapshot_is_not_scored():
+    gap = X.copy()
+    gap[10] = 0
+    model = ts.regrole(gap[:8], 3)
+    U, found = naive.weights_alone(gap, model.V), ts.regrole(gap, 3).backtest(1, train=8)
+    error = np.linalg.norm(gap[[8, 9, 11]] - U[[7, 8, 10]] @ model.V) / np.linalg.norm(gap[8:])
+    assert found["origins"].item() == 3
+    assert found["persistence"].item() == pytest.approx(error, abs=1e-3)
+
+
 def test_snapshots_before_the_first_row_change_nothing():
     late, usual = ts.regrole(np.concatenate([0 * X[:3], X]), 3), ts.regrole(X, 3)
     assert_frame_equal(late.backtest(), usual.backtest())

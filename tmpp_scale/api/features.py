@@ -85,8 +85,8 @@ def features(
     kind : {"engineered", "refex", "tmpp", "table"}, optional
         By default "engineered" for edges, "tmpp" for counts and "table" for an array.
     scale : str, optional
-        For engineered features "max", "log" or "none"; for ReFeX "bins" or "none"; for TMPPs
-        "none" or "sqrt". The first of each is the default.
+        For engineered features "balanced", "max", "log" or "none"; for ReFeX "bins" or "none";
+        for TMPPs "none" or "sqrt". The first of each is the default.
     sources : int, optional
         How many sources betweenness is estimated from. By default it is exact in small snapshots
         and sampled in large ones.

@@ -27,7 +27,7 @@ _model = click.argument("store", metavar="ROLES.zarr")
 @click.option(
     "--scale",
     metavar="HOW",
-    help="engineered: max, log or none; refex: bins or none; tmpp: none or sqrt."
+    help="engineered: balanced, max, log or none; refex: bins or none; tmpp: none or sqrt."
     "  [default: the first]",
 )
 @click.option("--sources", type=int, metavar="N", help="engineered: sample N for betweenness.")

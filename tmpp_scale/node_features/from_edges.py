@@ -88,8 +88,7 @@ class _Cutter:
                 graph.nodes,
                 engineered(graph, known, sources, (seed, number)),
             )
-            values = np.log1p(_in_units(values)) if scale == "log" else values
-            found.append((nodes, values if scale == "none" else ratio(values, values.max(axis=0))))
+            found.append((nodes, _scaled(values, scale)))
             sampled += estimated
         return self._send(numbers, found), sampled
 
@@ -154,6 +153,14 @@ class _Cutter:
         nodes, values = (np.concatenate(arrays) for arrays in zip(*found, strict=True))
         snapshots = np.repeat(numbers, [len(own) for own, _ in found])
         return send_rows(self.scratch, Rows(nodes, snapshots, values))
+
+
+def _scaled(values: np.ndarray, scale: str) -> np.ndarray:
+    if scale in ("log", "balanced"):
+        values = np.log1p(_in_units(values))
+    if scale == "balanced":
+        return ratio(values, np.sqrt(np.square(values, dtype=float).mean(axis=0)))
+    return values if scale == "none" else ratio(values, values.max(axis=0))
 
 
 def _in_units(values: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ _DEFINED_BY = ("motifs", "max_gap", "consecutive")
 COUNTED_BY = ("ties", "undirected", *_DEFINED_BY)
 """The settings that TMPPs take over from their counts."""
 _SCALES = {
-    "engineered": ("max", "log", "none"),
+    "engineered": ("balanced", "max", "log", "none"),
     "refex": ("bins", "none"),
     "tmpp": ("none", "sqrt"),
     "table": ("none",),

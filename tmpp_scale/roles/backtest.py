@@ -69,8 +69,9 @@ def backtest(
         task = partial(_errors, scan.table, fit.V, smoothers, origin, training, held)
         sizes, *gains = scan.add_up("Backtesting", task)
     errors = dict(zip(FORECASTERS, (_error(sizes, gain) for gain in gains), strict=True))
-    horizons = np.arange(1, steps + 1)
-    return pl.DataFrame({"steps": horizons, "origins": len(held) + 1 - horizons, **errors})
+    horizons = range(1, steps + 1)
+    origins = [len(_origins(features, held, horizon)) for horizon in horizons]
+    return pl.DataFrame({"steps": horizons, "origins": origins, **errors})
 
 
 def choose_settings(
@@ -90,6 +91,12 @@ def choose_settings(
     close = [candidate for candidate in candidates if candidate["error"] <= _CLOSE_ENOUGH * least]
     best = min(close, key=lambda candidate: (candidate["rank"], candidate["error"]))
     return best["rank"], best["beta"], candidates
+
+
+def _origins(features: FeatureTable, held: range, horizon: int) -> np.ndarray:
+    """An empty snapshot is a gap in the data, so no forecast of it is scored."""
+    origins = np.arange(held.start - 1, held.stop - horizon)
+    return origins[features.snapshot_rows[origins + horizon] > 0]
 
 
 def _error(size: np.ndarray, gain: np.ndarray) -> np.ndarray:
@@ -128,7 +135,7 @@ def _sizes(rows: Rows, held: range, steps: int) -> np.ndarray:
 
 
 def _transition_gains(
-    chunk: Chunk, rows: Rows, origin: Origin, held: range, steps: int
+    features: FeatureTable, chunk: Chunk, rows: Rows, origin: Origin, held: range, steps: int
 ) -> np.ndarray:
     """A gain is Σ‖X‖² - Σ‖X - X̂‖², which needs only the rows that are active."""
     gains, keys = np.zeros(steps), np.append(rows.keys, np.iinfo(np.int64).max)
@@ -137,6 +144,8 @@ def _transition_gains(
         weights = known.values.astype(float)
         for horizon in range(1, min(steps, held.stop - 1 - snapshot) + 1):
             weights = weights @ M
+            if not features.snapshot_rows[snapshot + horizon]:
+                continue
             places = np.searchsorted(keys, known.keys + horizon)
             active = keys[places] == known.keys + horizon
             overlap = np.vdot(weights[active] @ V, rows.values[places[active]])
@@ -146,7 +155,7 @@ def _transition_gains(
 
 def _one_step(features: FeatureTable, origin: Origin, held: range, chunk: Chunk) -> np.ndarray:
     rows = features.read(chunk.rows)
-    return np.r_[_sizes(rows, held, 1), _transition_gains(chunk, rows, origin, held, 1)]
+    return np.r_[_sizes(rows, held, 1), _transition_gains(features, chunk, rows, origin, held, 1)]
 
 
 def _errors(
@@ -173,7 +182,7 @@ def _errors(
             products = (
                 memory.at(sources, rows.snapshots[targets] - horizon).T @ rows.values[targets]
             )
-            squares = memory.squares(origins) @ to_features
+            squares = memory.squares(_origins(features, held, horizon)) @ to_features
             gains[number, horizon - 1] = np.vdot(to_features, 2 * products - squares)
-    transition = _transition_gains(chunk, rows, origin, held, steps)
+    transition = _transition_gains(features, chunk, rows, origin, held, steps)
     return np.array([_sizes(rows, held, steps), gains[0], transition, *gains[1:]])

@@ -76,13 +76,12 @@ class Memory:
         left = self.fading[snapshots - self.history.rows.snapshots[rows]] * self.scales[snapshots]
         return self.states.take(rows, axis=0) * left[:, None]
 
-    def squares(self, origins: range) -> np.ndarray:
+    def squares(self, origins: np.ndarray | range) -> np.ndarray:
         """Σ SᵀS over all nodes, active or not, at these snapshots."""
         since, kept = self.history.rows.snapshots, self.fading**2
         # tails[t] is what a state at t adds from then on, if its node has no further row.
         tails = np.zeros((len(kept), 1))
-        tails[: origins.stop, 0] = self.scales[: origins.stop] ** 2
-        tails[: origins.start] = 0
+        tails[origins, 0] = self.scales[origins] ** 2
         remember(np.full(len(kept), kept[1]), tails := tails[::-1].copy())
         tails, until = tails[::-1, 0], self.history.until
         shares = tails[since] - kept[until - since] * tails[until]
