@@ -25,7 +25,7 @@ def frame(edges):
 
 
 def triples(table):
-    return Counter((row[1:4], row[4:7], row[7:]) for row in table.rows())
+    return Counter((row[1:4], row[4:7], row[7:10]) for row in table.rows())
 
 
 def by_cell(edges, delta, ties):
@@ -122,9 +122,14 @@ def test_a_limit_stops_a_search_among_trillions():
 def test_the_command(tmp_path):
     path = write_edges(tmp_path / "toy.txt", TOY)
     result = run("explain", path, "C", "m33_2", "--delta", 10)
-    assert result.stdout.splitlines()[1:] == ["M33_2,A,C,2,B,A,3,A,B,4"]
+    assert result.stdout.splitlines()[1:] == ["M33_2,A,C,2,B,A,3,A,B,4,1,2,3"]
     events = run("explain", path, "A", "M41", "--delta", 10, "--events").stdout
-    assert events.split() == ["source,target,time,instances", "A,B,1,1", "A,C,2,1", "A,B,4,1"]
+    assert events.split() == [
+        "source,target,time,instances,row",
+        "A,B,1,1,0",
+        "A,C,2,1,1",
+        "A,B,4,1,3",
+    ]
     for arguments, message in [
         (["D", "M11_1", "--delta", 10], "no node 'D'"),
         (["A", "M61_3", "--delta", 10], "M61 has M61_1, M61_2"),
@@ -147,3 +152,37 @@ def test_an_edit_that_keeps_the_summary_is_refused(tmp_path, settings, edit, dig
     write_edges(path, [*TOY[:2], edit, TOY[3]])
     with pytest.raises(ts.TmppError, match="has changed"):
         ts.explain(counts, "A", "M51_1")
+
+
+def test_a_renamed_node_is_refused(tmp_path):
+    counts = ts.count(path := write_edges(tmp_path / "toy.txt", TOY), 10)
+    path.write_text(path.read_text().replace("C", "D"))
+    with pytest.raises(ts.TmppError, match="has changed"):
+        ts.explain(counts, "A", "M41_1")
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet", "table", "prepared"])
+def test_events_join_back_to_their_rows(tmp_path, tiny_pieces, form):
+    edges = random_edges(5, edges=40, nodes=4, span=30)
+    payments = frame(edges + edges[:20]).with_columns(
+        id=pl.format("t{}", pl.int_range(60)), amount=pl.int_range(60) * 7 % 50 + 0.25
+    )
+    source, wanted = tmp_path / f"payments.{form}", payments.filter(pl.col("amount") > 9)
+    if form == "table":
+        source = payments
+    elif form == "prepared":
+        ts.prepare(payments, source, keep="id,amount")
+    else:
+        getattr(payments, f"write_{form}")(source)
+    counts = ts.count(source, 12, where="amount > 9")
+    position, count = counts.profiles().of(0).row(0)[:2]
+    table = ts.explain(counts, 0, position, limit=None, keep="id,amount")
+    assert len(table) == table.n_unique(["row_1", "row_2", "row_3"]) == count
+    assert triples(table) == by_cell([row[:3] for row in wanted.rows()], 12, "strict")[0, position]
+    assert table.n_unique(table.columns[1:10]) < count
+    for slot in "123":
+        found = table.select(f"{name}_{slot}" for name in payments.columns)
+        assert found.rows() == payments[table[f"row_{slot}"]].rows()
+    events = ts.explain(counts, 0, position, limit=None, keep=["amount", "id"], events=True)
+    assert events["id"].is_unique().all() and events["instances"].sum() == 3 * count
+    assert events.select(payments.columns).equals(payments[events["row"]])

@@ -163,3 +163,22 @@ def test_no_page_names_a_folder(tmp_path, monkeypatch, working_folder):
         page = ts.report(result, folder / "page.html", force=True).read_text("utf-8")
         for text in (page, result._repr_html_()):
             assert "edges.csv" in text and "case-of-alice" not in text
+
+
+def test_unusual_nodes_show_their_events_while_the_input_is_there(tmp_path):
+    ring = [(90 + at, 90 + (at + 1) % 3, 40.0 * lap + at) for lap in range(20) for at in range(3)]
+    edges = pl.concat([frame(ring), ts.simulate("scenario2")])
+    edges.with_columns(id=pl.format("<t{}>", pl.int_range(pl.len()))).write_csv(
+        path := tmp_path / "e.csv"
+    )
+    counts = ts.count(path, 3)
+
+    def page(**options):
+        return ts.report(counts, tmp_path / "page.html", force=True, **options).read_text("utf-8")
+
+    kept = page(keep="id")
+    assert "90 as M24_1" in kept and all(f"&lt;t{row}&gt;" in kept for row in range(3))
+    edges[1:].write_csv(path)
+    assert "no longer reads" in page()
+    path.unlink()
+    assert "as M24_1" not in page()

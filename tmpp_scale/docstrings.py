@@ -26,6 +26,8 @@ allow_slow : bool
     Search for the motifs even if that is expected to take over an hour.
 output : path, optional
     Where to keep the result as a Zarr store. Without it, the result is temporary.
+keep : str or sequence of str, optional
+    Further columns of the input to give for each event, such as its id and amount.
 node : str or int
     The node's id.
 n : int

@@ -1,5 +1,7 @@
 """The events behind a count: the sequences of edges in which a node holds a position."""
 
+from itertools import product
+
 import numpy as np
 import polars as pl
 
@@ -8,6 +10,7 @@ from tmpp_scale.counting.engine import Settings
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.lookup import find_node, node_ids
 from tmpp_scale.edges.snapshots import Snapshots
+from tmpp_scale.errors import TmppError
 from tmpp_scale.motifs.grid import COLUMNS, MotifSet
 from tmpp_scale.motifs.wording import find_columns
 from tmpp_scale.options import NodeId, whole
@@ -60,14 +63,32 @@ def _table(edges: Edges, names: list[str], found: list[np.ndarray], events: bool
     sources, targets = (node_ids(edges.labels, ends[..., end].reshape(-1)) for end in (0, 1))
     times = edges.clock.times(time.reshape(-1))
     listed = pl.DataFrame({"source": sources, "target": targets, "time": times})
+    origins = _origins(edges, places.reshape(-1))
     if events:
+        if "instances" in origins.columns:
+            raise TmppError("`keep` cannot take 'instances', as the list has a column of that name")
         _, firsts, instances = np.unique(places, return_index=True, return_counts=True)
-        return listed[firsts].with_columns(instances=instances)
-    order = np.lexsort(places.T[::-1])
-    table = pl.Series("position", names).gather(columns[order]).to_frame()
-    size = places.shape[1]
-    for slot in range(size):
-        table = table.hstack(
-            listed[size * order + slot].select(pl.all().name.suffix(f"_{slot + 1}"))
+        return pl.DataFrame(
+            [
+                *listed[firsts].with_columns(instances=instances),
+                *(column.gather(firsts) for column in origins),
+            ]
         )
-    return table
+    order, size = np.lexsort(places.T[::-1]), places.shape[1]
+    table = [pl.Series("position", names).gather(columns[order])]
+    for part, slot in product((listed, origins), range(size)):
+        table += [
+            column.gather(size * order + slot).alias(f"{column.name}_{slot + 1}") for column in part
+        ]
+    return pl.DataFrame(table)
+
+
+def _origins(edges: Edges, places: np.ndarray) -> pl.DataFrame:
+    """The row that each edge came from, and its kept columns. A prepared store may know neither."""
+    if edges.row is None or edges.input_rows is None:
+        return pl.DataFrame()
+    rows = node_ids(edges.row, places).alias("row")
+    if not (kept := edges.input_rows.schema.keys() - {"row", "source", "target", "time"}):
+        return rows.to_frame()
+    found = edges.input_rows.fetch(rows.to_numpy())
+    return found.select(name for name in found.columns if name == "row" or name in kept)

@@ -1,14 +1,20 @@
 """Find the edges that counts were made from, and make sure that they are still the same."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from weakref import WeakKeyDictionary
+
 import numpy as np
 import polars as pl
 
 from tmpp_scale.counting.engine import Settings
-from tmpp_scale.edges.edge_list import Edges
-from tmpp_scale.edges.input import EdgeInput, reread
+from tmpp_scale.edges.edge_list import NODE_CHUNK, Edges
+from tmpp_scale.edges.input import reread
 from tmpp_scale.edges.lookup import find_node, node_ids
 from tmpp_scale.errors import TmppError
-from tmpp_scale.options import NodeId
+from tmpp_scale.io.stores import Store
+from tmpp_scale.options import NodeId, Resources, RunOptions
+from tmpp_scale.runtime.arrays import LazyArray
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.storage.locations import locate
 from tmpp_scale.tables.counts import CountTable
@@ -16,6 +22,8 @@ lazy from tmpp_scale.counting.watched.plan import count_watched
 lazy from tmpp_scale.counting.watched.watch_list import WatchList
 
 _SAME_INPUT = ("edges", "nodes", "first_tick", "last_tick", "tied_edges", "digest", "flags_digest")
+_MOST_AT_HAND = 20_000_000
+_TABLES: WeakKeyDictionary[Store, object] = WeakKeyDictionary()
 
 
 def recorded_settings(counts: CountTable) -> Settings:
@@ -25,31 +33,65 @@ def recorded_settings(counts: CountTable) -> Settings:
     )
 
 
-def recorded_input(counts: CountTable) -> EdgeInput:
-    """The files that were counted, with the options that they were read with."""
-    read = counts.info["input"]
-    paths = [read["prepared"]] if read.get("prepared") else read["files"]
+def remember_table(store: Store, edges: object) -> None:
+    """Hold on to a small table in memory for as long as its counts are used."""
+    read = store.attrs["input"]
+    if not (read["files"] or read.get("prepared")) and read["edges"] <= _MOST_AT_HAND:
+        _TABLES[store] = edges
+
+
+def is_at_hand(counts: CountTable) -> bool:
+    """Whether the edges can be read again, and are few enough to do so unasked."""
+    paths = _paths(counts)
+    there = all(locate(path).exists() for path in paths) if paths else counts.store in _TABLES
+    return there and 0 < counts.info["input"]["edges"] <= _MOST_AT_HAND
+
+
+@contextmanager
+def rereading(
+    counts: CountTable,
+    options: Resources,
+    node: NodeId | None = None,
+    keep: str | Sequence[str] | None = None,
+    rows: bool = False,
+) -> Iterator[tuple[Job, Edges]]:
+    """Start a job on the edges that were counted, and refuse them if they have changed.
+
+    Where the store has no digest, what can be compared is: the summaries, and a `node`'s counts.
+    """
+    read, paths, settings = counts.info["input"], _paths(counts), recorded_settings(counts)
     advice = f"give the edges in place of the counts, with `delta={counts.deltas[0]!r}`"
-    if not paths:
+    if not paths and counts.store not in _TABLES:
         raise TmppError(f"these counts were made from a table in memory; {advice}")
     for path in paths:
         if not locate(path).exists():
             raise TmppError(f"these counts were made from {path}, which is gone; {advice}")
-    settings = recorded_settings(counts)
-    return reread(paths, read, settings.durations, conditions=settings.conditions)
+    extras = {"conditions": settings.conditions, "keep": keep, "rows": rows}
+    source = reread(paths or _TABLES[counts.store], read, settings.durations, **extras)
+    with source.start_job(None, RunOptions(**options)) as job:
+        edges = source.read(job)
+        known = [key for key in _SAME_INPUT if key in read and key in edges.summary]
+        same = all(edges.summary[key] == read[key] for key in known)
+        if "digest" in known:
+            same = same and (counts.watched or _same_ids(counts.store["node"], edges.labels))
+        # A sample has no exact counts to compare.
+        elif same and node is not None and not counts.estimated:
+            same = _same_counts(job, counts, edges, node)
+        if not same:
+            name = paths[0] if paths else "the table"
+            raise TmppError(f"{name} has changed since it was counted; count it again")
+        yield job, edges
 
 
-def check_unchanged(job: Job, counts: CountTable, edges: Edges, node: NodeId) -> None:
-    """Compare the digests, or else what can be compared: the summaries and one node's counts."""
-    recorded, found = counts.info["input"], edges.summary
-    known = [key for key in _SAME_INPUT if key in recorded and key in found]
-    same = all(found[key] == recorded[key] for key in known)
-    # A sample has no exact counts to compare.
-    if same and "digest" not in known and not counts.estimated:
-        same = _same_counts(job, counts, edges, node)
-    if not same:
-        path = recorded.get("prepared") or recorded["files"][0]
-        raise TmppError(f"{path} has changed since it was counted; count it again")
+def _paths(counts: CountTable) -> list[str]:
+    read = counts.info["input"]
+    return [read["prepared"]] if read.get("prepared") else read["files"]
+
+
+def _same_ids(stored: LazyArray, found: LazyArray) -> bool:
+    """The digest is of the nodes' numbers."""
+    chunks = (slice(at, at + NODE_CHUNK) for at in range(0, stored.shape[0], NODE_CHUNK))
+    return all(np.array_equal(stored[chunk], found[chunk]) for chunk in chunks)
 
 
 def _same_counts(job: Job, counts: CountTable, edges: Edges, node: NodeId) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
+from tmpp_scale.analysis.recorded import remember_table
 from tmpp_scale.counting.engine import Settings, count_edges
 from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.edges.edge_list import Edges
@@ -112,7 +113,9 @@ def count(
     plan, recipe = _choose_plan(sample, target_error, seed, nodes)
     source = EdgeInput(edges, read_options, settings.durations, conditions=settings.conditions)
     with source.start_job(output, run_options, "count", settings.to_json(), recipe) as job:
-        return Counts(plan(job, source.read(job), settings))
+        store = plan(job, source.read(job), settings)
+    remember_table(store, edges)
+    return Counts(store)
 
 
 def _choose_plan(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from tmpp_scale.analysis.explain import list_instances
-from tmpp_scale.analysis.recorded import check_unchanged, recorded_input, recorded_settings
+from tmpp_scale.analysis.recorded import recorded_settings, rereading
 from tmpp_scale.analysis.search import MOST_INSTANCES
 from tmpp_scale.counting.engine import Settings
 from tmpp_scale.docstrings import with_shared_docs
@@ -48,6 +48,7 @@ def explain(
     consecutive: bool = False,
     snapshot: int | None = None,
     events: bool = False,
+    keep: str | Sequence[str] | None = None,
     columns: str | Sequence[str | int] | None = None,
     separator: str | None = None,
     header: bool | None = None,
@@ -76,8 +77,7 @@ def explain(
     Parameters
     ----------
     edges : edges or Counts
-        As for `count`. Or counts that were made from files: those are then read again, with the
-        same settings.
+        As for `count`. Or counts: their edges are then read again, with the same settings.
     position : str
         A column such as "M24_1" or "triangle_1", or a motif for all its positions. The members
         of the families need no `motifs`.
@@ -93,7 +93,9 @@ def explain(
     Returns
     -------
     polars.DataFrame
-        A row per instance: `position`, then `source_1`, `target_1`, `time_1` and so on.
+        A row per instance: `position`, then `source_1`, `target_1`, `time_1` and so on; then
+        `row_1` and the kept columns, numbered likewise. `row` is the place among the input's data
+        rows, from 0.
 
     Examples
     --------
@@ -112,7 +114,6 @@ def explain(
         if undirected or motifs or max_gap is not None or consecutive:
             raise TmppError("counts record their own motifs and definition, so none can be given")
         settings = recorded_settings(counts)
-        source = recorded_input(counts)
     elif delta is None:
         raise TmppError("give the `delta` that was used for counting, or the store of counts")
     else:
@@ -121,17 +122,19 @@ def explain(
         settings = Settings.parse(
             delta, ties or "strict", None, undirected, motifs, max_gap, consecutive
         )
-        source = EdgeInput(edges, read_options, settings.durations, conditions=settings.conditions)
     if snapshot is not None and settings.every is None:
         raise TmppError("`snapshot` needs a store of counts that were made with `every`")
     if len(settings.deltas) > 1:
         raise TmppError("instances are listed for one delta at a time")
     find_columns(position, settings.motif_set)
+    wanted = settings, node, position, limit, snapshot, events
+    if counts:
+        with rereading(counts, run_options, node, keep, rows=True) as (job, coded):
+            return list_instances(job, coded, *wanted)
+    durations, conditions = settings.durations, settings.conditions
+    source = EdgeInput(edges, read_options, durations, rows=True, keep=keep, conditions=conditions)
     with source.start_job(None, run_options) as job:
-        coded = source.read(job)
-        if counts:
-            check_unchanged(job, counts, coded, node)
-        return list_instances(job, coded, settings, node, position, limit, snapshot, events)
+        return list_instances(job, source.read(job), *wanted)
 
 
 def edges_per_instance(

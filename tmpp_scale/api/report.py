@@ -1,5 +1,6 @@
 """Write the report that suits a store."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from tmpp_scale.api.open import open
@@ -39,6 +40,7 @@ def report(
     min_evidence: float | None = None,
     positionless: bool | None = None,
     delta: Length | None = None,
+    keep: str | Sequence[str] | None = None,
     memory: str | int | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -75,7 +77,7 @@ def report(
     True
     """
     options = resources(locals())
-    choices = Choices(k, metric, method, min_count, min_evidence, positionless, delta)
+    choices = Choices(k, metric, method, min_count, min_evidence, positionless, delta, keep)
     result = store if isinstance(store, StoredResult) else open(store)
     kind = result.store.attrs["tmpp_kind"]
     if kind not in _PAGES:

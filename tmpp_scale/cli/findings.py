@@ -25,6 +25,7 @@ _clustering = flags.together(
     ),
 )
 _store = click.argument("store")
+_keep = click.option("--keep", metavar="COLUMNS", help="Give these columns of each event too.")
 _overall = click.option("--overall", is_flag=True, help="Ignore snapshots: one row per node.")
 
 
@@ -144,6 +145,7 @@ def unusual(**arguments: Any) -> None:
 @click.option("--limit", type=int, default=100, show_default=True, help="0 lists every instance.")
 @click.option("--snapshot", type=int, metavar="N", help="Keep one snapshot of a store of counts.")
 @click.option("--events", is_flag=True, help="List each edge of those instances once.")
+@_keep
 @flags.reading
 @flags.running
 def explain(output: str | None, limit: int, force: bool, **arguments: Any) -> None:
@@ -168,6 +170,7 @@ def explain(output: str | None, limit: int, force: bool, **arguments: Any) -> No
 @flags.output("PAGE.html", "The page to write.")
 @_clustering
 @_choosing
+@_keep
 @flags.running
 def report(**arguments: Any) -> None:
     """Write one self-contained HTML page about a store.

@@ -198,7 +198,7 @@ class EdgeInput:
 
 
 def reread(
-    paths: list[str], summary: dict[str, Any], durations: Sequence[Duration], **extras: Any
+    paths: object, summary: dict[str, Any], durations: Sequence[Duration], **extras: Any
 ) -> EdgeInput:
     """Open the input that a store's `summary` describes, as it was understood at the time.
 

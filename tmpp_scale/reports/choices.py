@@ -1,5 +1,6 @@
 """What a user can choose about a report."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from tmpp_scale.io.times.clock import Length
@@ -17,6 +18,7 @@ class Choices(NamedTuple):
     min_evidence: float | None
     positionless: bool | None
     delta: Length | None
+    keep: str | Sequence[str] | None
 
     @property
     def given(self) -> set[str]:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from tmpp_scale.analysis.explain import list_instances
+from tmpp_scale.analysis.recorded import is_at_hand, recorded_settings, rereading
 from tmpp_scale.analysis.samples import TooFewRows
 from tmpp_scale.errors import TmppError
 from tmpp_scale.motifs.families import conditions_of
@@ -39,7 +41,7 @@ def sections(result: CountTable | Clusters, choices: Choices, options: Resources
         return profiles.cluster(k, metric=metric, method=method, **options)
 
     if isinstance(result, Clusters):
-        if choices.given - {"k", "delta"}:
+        if choices.given - {"k", "delta", "keep"}:
             raise TmppError("these clusters are already made, so only `k` can be changed")
         clusters = result.cut(k or result.k)
     else:
@@ -56,7 +58,7 @@ def sections(result: CountTable | Clusters, choices: Choices, options: Resources
     return [
         Section("Kinds of node", [*map(Note, notes), *_kinds(clusters)]),
         *_cards(clusters, options),
-        *_unusual(clusters, options),
+        *_unusual(clusters, choices, options),
         Section("Motifs", list(_motifs(counts, clusters))),
     ]
 
@@ -112,7 +114,7 @@ def _cards(clusters: Clusters, options: Resources) -> Iterator[Section]:
         yield Section(title, [picture, Row(tables)], group_colour(number))
 
 
-def _unusual(clusters: Clusters, options: Resources) -> Iterator[Section]:
+def _unusual(clusters: Clusters, choices: Choices, options: Resources) -> Iterator[Section]:
     if clusters.leaves.nodes[0] == clusters.leaves.nodes[-1]:
         return
     profiles = Profiles(clusters.store, clusters.profiles.selection)
@@ -123,11 +125,41 @@ def _unusual(clusters: Clusters, options: Resources) -> Iterator[Section]:
         "These nodes are the least like any others; scores run from 0 to 1. Each has the position"
         " that sets it apart, its share there, and the usual share among the nodes most like it.",
         Table(shown),
+        *_events(profiles, odd, choices, options),
     ]
     node, position = str(odd["node"][0]), odd["position"][0]
     if node.isprintable():
-        blocks += ["To list the events behind the first row:", _explain(profiles, node, position)]
+        blocks += [
+            "To list all the events behind the first row:",
+            _explain(profiles, node, position),
+        ]
     yield Section("Unusual nodes", blocks)
+
+
+def _events(
+    counts: CountTable, odd: pl.DataFrame, choices: Choices, options: Resources
+) -> list[Block]:
+    """One instance of each node's position, where the input is still there."""
+    if not is_at_hand(counts) and choices.keep is None:
+        return []
+    settings, tables = recorded_settings(counts), list[Block]()
+    try:
+        with rereading(counts, options, keep=choices.keep, rows=True) as (job, edges):
+            for row in odd.iter_rows(named=True):
+                wanted = row["node"], row["position"], 1, row.get("snapshot")
+                found = list_instances(job, edges, settings, *wanted, events=True).drop("instances")
+                # Ids, times and amounts are looked up, so they must not be rounded.
+                text = pl.DataFrame({column.name: [*map(_text, column)] for column in found})
+                tables.append(Table(text, f"{row['node']} as {row['position']}"))
+    except TmppError:
+        if choices.keep is not None:
+            raise
+        return [Note("No events are shown, as the input no longer reads as it was counted.")]
+    return ["The events of one such instance for each of them:", Row(tables)]
+
+
+def _text(value: object) -> str:
+    return "" if value is None else str(value)
 
 
 def _explain(counts: CountTable, node: str, position: str) -> Command:
