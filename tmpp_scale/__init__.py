@@ -14,6 +14,7 @@ lazy from tmpp_scale.api.report import report
 lazy from tmpp_scale.api.significance import significance
 lazy from tmpp_scale.api.simulate import role_graph, simulate
 lazy from tmpp_scale.api.transformer import EventTransformer as EventTransformer
+lazy from tmpp_scale.api.update import update
 lazy from tmpp_scale.errors import TmppError
 lazy from tmpp_scale.motifs.grid import COLUMNS, MOTIFS
 lazy from tmpp_scale.results.clusters import Clusters
@@ -53,4 +54,5 @@ __all__ = [
     "role_graph",
     "significance",
     "simulate",
+    "update",
 ]

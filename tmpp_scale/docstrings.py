@@ -84,6 +84,8 @@ client : distributed.Client, optional
     A Dask client to run on.
 scratch : path, optional
     The folder for temporary files. By default they go beside the output.
+tail : bool
+    Keep the last edges in the store, from which `update` goes on.
 storage_options : dict, optional
     Credentials and settings for s3://, gs:// and az:// URLs, in place of the environment's.
 force : bool

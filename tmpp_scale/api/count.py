@@ -1,6 +1,7 @@
 """Count temporal motifs by node: the main job."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from tmpp_scale.analysis.recorded import remember_table
@@ -52,6 +53,7 @@ def count(
     target_error: float | None = None,
     seed: int | None = None,
     nodes: PathName | Iterable[NodeId] | None = None,
+    tail: bool = True,
     columns: str | Sequence[str | int] | None = None,
     separator: str | None = None,
     header: bool | None = None,
@@ -112,8 +114,9 @@ def count(
     )
     plan, recipe = _choose_plan(sample, target_error, seed, nodes)
     source = EdgeInput(edges, read_options, settings.durations, conditions=settings.conditions)
-    with source.start_job(output, run_options, "count", settings.to_json(), recipe) as job:
-        store = plan(job, source.read(job), settings)
+    with source.start_job(output, run_options, "count", settings.to_json(), recipe, tail) as job:
+        coded = replace(source.read(job), keeps_tail=tail and output is not None)
+        store = plan(job, coded, settings)
     remember_table(store, edges)
     return Counts(store)
 

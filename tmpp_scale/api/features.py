@@ -49,6 +49,7 @@ def features(
     consecutive: bool = False,
     allow_slow: bool = False,
     like: FeatureTable | PathName | None = None,
+    tail: bool = True,
     columns: str | Sequence[str | int] | None = None,
     separator: str | None = None,
     header: bool | None = None,
@@ -119,4 +120,4 @@ def features(
     model = like.store if isinstance(like, FeatureTable) else open_store(like) if like else None
     definition = define_features(edges, given, model)
     options = split_options(given)
-    return Features(build_features(edges, definition, model, output, *options, allow_slow))
+    return Features(build_features(edges, definition, model, output, *options, allow_slow, tail))

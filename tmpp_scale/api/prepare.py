@@ -1,17 +1,10 @@
 """Write edges to a store, so that later commands need not read and sort them again."""
 
 from collections.abc import Sequence
-from functools import partial
 
-import numpy as np
-
-from tmpp_scale.counting.sampled.activity import Activity
+from tmpp_scale.counting.prepared import write_prepared
 from tmpp_scale.docstrings import with_shared_docs
-from tmpp_scale.edges.edge_list import NODE_CHUNK
 from tmpp_scale.edges.input import EdgeInput
-from tmpp_scale.edges.prepared import write_rows
-from tmpp_scale.io.stores import Store
-from tmpp_scale.io.zarr_array import ZarrArray
 from tmpp_scale.options import (
     DaskClient,
     EdgeData,
@@ -23,8 +16,6 @@ from tmpp_scale.options import (
 )
 from tmpp_scale.results.prepared import PreparedEdges
 from tmpp_scale.runtime.storage.locations import with_storage_options
-
-_INDEX_CHUNK = 1 << 17
 
 
 @with_storage_options
@@ -82,18 +73,4 @@ def prepare(
     read_options, run_options = split_options(locals())
     source = EdgeInput(edges, read_options, keep=keep)
     with source.start_job(output, run_options, "prepare") as job:
-        coded = source.read(job)
-        store = Store.begin(job, "edges", 0)
-        store.copy(job, "node", ["node"], coded.labels, NODE_CHUNK)
-        store.copy(job, "marks", ["mark"], coded.time_index, _INDEX_CHUNK)
-        store.create("ends", {"edge": len(coded), "end": 2}, np.uint32, (1 << 15, 2), quick=True)
-        store.create("time", {"edge": len(coded)}, np.int64, (1 << 15,), quick=True)
-        targets = store["ends"], store["time"]
-        Activity.of(job, coded, partial(_write_edges, targets)).write(store)
-        write_rows(job, store, coded)
-        return PreparedEdges(store.finish(job, coded.attrs()))
-
-
-def _write_edges(targets: Sequence[ZarrArray], start: int, *arrays: np.ndarray) -> None:
-    for target, array in zip(targets, arrays, strict=True):
-        target[start : start + len(array)] = array
+        return PreparedEdges(write_prepared(job, source.read(job)))

@@ -36,6 +36,7 @@ _undirected = click.option(
 )
 @click.option("--seed", type=int, metavar="N", help="Decides the sample.  [default: 0]")
 @click.option("--nodes", metavar="FILE", help="Count only these nodes: one id on each line.")
+@flags.tail
 @flags.reading
 @flags.running
 def count(**arguments: Any) -> None:
@@ -105,4 +106,20 @@ def motifs(
 
 
 TITLE = "Count motifs"
-COMMANDS = (count, motifs, prepare, significance)
+
+
+@click.command()
+@click.argument("store")
+@flags.edges
+@flags.allow_slow
+@flags.reading
+@flags.resources
+def update(**arguments: Any) -> None:
+    """Add later edges to counts, prepared edges or features.
+
+    EDGES are read as the store's own were. The store is changed in place.
+    """
+    summarise(ts.update(**arguments))
+
+
+COMMANDS = (count, motifs, prepare, update, significance)

@@ -55,6 +55,9 @@ motifs = together(
     ),
 )
 allow_slow = click.option("--allow-slow", is_flag=True, help="Go on with a search of over an hour.")
+tail = click.option(
+    "--tail/--no-tail", default=True, help="Keep the last edges in the store, for tmpp update."
+)
 one_delta = click.option("--delta", metavar="D", help="Which delta to use, if there are several.")
 positionless = click.option(
     "--positionless", is_flag=True, default=None, help="Sum each motif's positions."
@@ -90,10 +93,10 @@ reading = together(
         "--largest-scc", is_flag=True, help="Keep only the largest strongly connected component."
     ),
 )
-running = together(
+resources = together(
     click.option("--memory", metavar="SIZE", help="Peak memory, as 2GB.  [default: half of all]"),
     click.option("--workers", type=int, metavar="N", help="Threads.  [default: one per core]"),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler."),
     click.option("--scratch", metavar="DIR", help="For temporary files.  [default: by the output]"),
-    force,
 )
+running = together(resources, force)

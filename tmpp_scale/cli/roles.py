@@ -45,6 +45,7 @@ _model = click.argument("store", metavar="ROLES.zarr")
 @flags.motifs
 @flags.allow_slow
 @flags.positionless
+@flags.tail
 @flags.reading
 @flags.running
 def features(**arguments: Any) -> None:

@@ -28,6 +28,7 @@ lazy from tmpp_scale.counting.patterns.kernel import PatternKernel
 lazy from tmpp_scale.counting.patterns.matcher import Rules
 lazy from tmpp_scale.counting.sums import RowIndex, rows_per_chunk, write_counts
 lazy from tmpp_scale.counting.three_edge.kernel import ThreeEdgeKernel
+lazy from tmpp_scale.edges.tail import write_tail
 
 TIE_RULES = ("strict", "order")
 PLAIN = dict.fromkeys(("sample", "target_error", "seed", "nodes"))
@@ -97,6 +98,10 @@ class Settings:
     def usual(self) -> bool:
         """Whether these are the three-edge motifs as the paper defines them."""
         return not (self.motifs or self.max_gap or self.consecutive)
+
+    def earliest_needed(self, edges: Edges) -> int:
+        """The first tick that can share an instance with later edges."""
+        return (edges.span[1] or 0) - max(map(edges.clock.whole_ticks, self.deltas))
 
     def rules(self, edges: Edges, delta: int = 0) -> Rules:
         gap = edges.clock.whole_ticks(self.max_gap) if self.max_gap else None
@@ -245,5 +250,10 @@ def count_edges(job: Job, edges: Edges, settings: Settings) -> Store:
     store.put("totals", ["delta", "motif"], totals.sum(axis=1))
     if counting.snapshots:
         store.put("snapshot_totals", ["delta", "snapshot", "motif"], totals)
-    summary = {"instances": "; ".join(f"{total:,}" for total in totals.sum(axis=(1, 2)))}
-    return counting.finish(store, summary, PLAIN)
+    write_tail(job, store, edges, settings.earliest_needed(edges))
+    return counting.finish(store, describe_totals(totals.sum(axis=1)), PLAIN)
+
+
+def describe_totals(totals: np.ndarray) -> dict[str, str]:
+    """A line of the summary, from the totals [delta, motif]."""
+    return {"instances": "; ".join(f"{total:,}" for total in totals.sum(axis=1))}

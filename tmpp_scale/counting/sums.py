@@ -1,8 +1,9 @@
 """The one summing stage: each block of a table's rows gathers its share of the partial counts."""
 
+import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import Placeholder, partial
 
 import numpy as np
 import numpy.typing as npt
@@ -10,14 +11,22 @@ import numpy.typing as npt
 from tmpp_scale.counting.entries import add_entries
 from tmpp_scale.io.stores import Store
 from tmpp_scale.motifs.grid import MotifSet
-from tmpp_scale.runtime.arrays import Concatenated, LazyArray
+from tmpp_scale.runtime.arrays import Concatenated, LazyArray, Mapped
 from tmpp_scale.runtime.job import Job
-from tmpp_scale.runtime.scratch import Scratch, ScratchArray
-from tmpp_scale.runtime.shuffle import Bound, Segment, choose_ranges, gather, gather_keys
+from tmpp_scale.runtime.scratch import Scratch
+from tmpp_scale.runtime.shuffle import (
+    Bound,
+    Records,
+    Segment,
+    choose_ranges,
+    gather,
+    gather_keys,
+    send,
+)
 
 ROW_CHUNK = 1 << 13
 _NARROW = 128
-_KEYS_PER_TASK = 1 << 20
+_KEYS_PER_TASK, _INDEX_CHUNK = 1 << 20, 1 << 16
 
 
 def rows_per_chunk(columns: int) -> int:
@@ -61,6 +70,8 @@ class RowIndex:
     deltas: int
     columns: int
     keys: LazyArray | None = None
+    offset: int = 0
+    """How many rows of an earlier store come first in the arrays."""
 
     def __len__(self) -> int:
         return self.nodes if self.keys is None else self.keys.shape[0]
@@ -76,23 +87,28 @@ class RowIndex:
 
     def by_snapshot(self, job: Job, store: Store, partials: Sequence[Segment]) -> RowIndex:
         """Index the nodes and snapshots that have any counts, and add that index to the store."""
-        task = partial(_list_keys, job.scratch, partials)
-        listed = job.stage("Listing rows", task, choose_ranges(partials, _KEYS_PER_TASK))
+        listed = [segment.keys for segment in list_keys(job, partials)]
         keys = Concatenated(listed, np.empty(0, np.int64))
-        for name in ("row_node", "row_snapshot"):
-            store.create(name, {"row": keys.shape[0]}, np.int64, (self.chunk,))
-        return RowIndex(self.nodes, self.groups, self.deltas, self.columns, keys)
+        write_row_index(job, store, keys, self.groups)
+        return replace(self, keys=keys)
 
     def create(self, store: Store, name: str, dtype: npt.DTypeLike, **width: int) -> None:
         """Add an array [delta, row], or [delta, row, column] given a `width` as `column=104`."""
-        dims = {"delta": self.deltas, "node" if self.keys is None else "row": len(self), **width}
-        store.create(self.prefix + name, dims, dtype, (1, self.chunk, *width.values()))
+        dims = {
+            "delta": self.deltas,
+            "node" if self.keys is None else "row": self.offset + len(self),
+            **width,
+        }
+        store.create(
+            self.prefix + name,
+            dims,
+            dtype,
+            (1, self.chunk, *width.values()),
+            extends=self.offset > 0,
+        )
 
     def write(self, store: Store, name: str, axis: int, block: Block, values: np.ndarray) -> None:
         store[self.prefix + name][axis : axis + 1, block.rows] = values[None]
-        if self.keys is not None and name == "counts" and not axis:
-            nodes, snapshots = np.divmod(self.keys[block.rows], self.groups)
-            store["row_node"][block.rows], store["row_snapshot"][block.rows] = nodes, snapshots
 
     def map[Result](
         self, job: Job, label: str, task: Callable[[Block], Result], chunks: int = 1
@@ -130,8 +146,21 @@ def _write_block(
         index.write(store, "counts", axis, block, block.sum(segments, motif_set))
 
 
+def list_keys(job: Job, segments: Sequence[Segment]) -> list[Segment]:
+    """Return the distinct keys of the segments, in order."""
+    task = partial(_list_keys, job.scratch, segments)
+    return job.stage("Listing rows", task, choose_ranges(segments, _KEYS_PER_TASK))
+
+
+def write_row_index(job: Job, store: Store, keys: LazyArray, groups: int) -> None:
+    for name, part in (("row_node", operator.floordiv), ("row_snapshot", operator.mod)):
+        store.copy(
+            job, name, ["row"], Mapped(keys, partial(part, Placeholder, groups)), _INDEX_CHUNK
+        )
+
+
 def _list_keys(
-    scratch: Scratch, partials: Sequence[Segment], bounds: tuple[Bound, Bound]
-) -> ScratchArray:
-    keys = np.sort(np.concatenate([np.empty(0, np.int64), *gather_keys(partials, *bounds)]))
-    return scratch.put(keys[np.diff(keys, prepend=-1) > 0])
+    scratch: Scratch, segments: Sequence[Segment], bounds: tuple[Bound, Bound]
+) -> Segment:
+    keys = np.sort(np.concatenate([np.empty(0, np.int64), *gather_keys(segments, *bounds)]))
+    return send(scratch, Records(keys[np.diff(keys, prepend=-1) > 0]))

@@ -40,6 +40,10 @@ class Edges:
     flags: LazyArray | None = None
     """(edges,) uint8: bit n is set if its row meets the nth condition."""
     input_rows: _InputRows | None = None
+    halo: int = 0
+    """How many of the first are only history: what ends among them has been counted."""
+    keeps_tail: bool = False
+    """Whether a store that is made from them keeps the last ones, for updates."""
 
     def __len__(self) -> int:
         return self.time.shape[0]

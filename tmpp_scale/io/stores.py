@@ -14,6 +14,7 @@ import numpy.typing as npt
 import polars as pl
 
 from tmpp_scale.errors import TmppError
+from tmpp_scale.io.row_parts import PARTED, PartedArray, RowParts
 from tmpp_scale.io.zarr_array import Region, ZarrArray
 from tmpp_scale.options import PathName, RunOptions
 from tmpp_scale.runtime.arrays import LazyArray
@@ -24,7 +25,7 @@ from tmpp_scale.runtime.storage.workspace import work_folder
 from tmpp_scale.version import __version__
 lazy from tmpp_scale.runtime.job import Job, start_job
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 TEXT = np.dtypes.StringDType()
 _BOOKKEEPING = ("files", "id", "pending")
 _CHUNKS_PER_TASK = 8
@@ -43,6 +44,9 @@ class Store:
         self.temporary = False
         """Whether it lasts only as long as it is used."""
         self._arrays: dict[str, Any] = {}
+        self._extended: list[str] = []
+        self._replaced: Storage | None = None
+        self._parts: RowParts | None = None
         self._adopt(manifest, stamp)
 
     @classmethod
@@ -51,7 +55,9 @@ class Store:
         lasts = job.workspace.output is not None and job.interim_area is None
         fits = not lasts and job.budget.held >= max(size, 1)
         manifest = {"tmpp_kind": kind, "format_version": FORMAT_VERSION, "written_by": __version__}
-        return cls(None if fits else job.interim_area or job.workspace.draft, manifest)
+        store = cls(None if fits else job.interim_area or job.workspace.draft, manifest)
+        store._replaced = job.workspace.output
+        return store
 
     @property
     def path(self) -> Location | None:
@@ -69,13 +75,18 @@ class Store:
         dtype: npt.DTypeLike,
         chunks: Sequence[int] | None = None,
         quick: bool = False,
+        extends: bool = False,
     ) -> None:
-        """Add an array with the given named sizes. All of it must then be written."""
+        """Add an array with the given named sizes.
+
+        All of it must then be written, unless it `extends` that of the store which it replaces.
+        """
         if self.storage is None:
             self._arrays[name] = np.zeros(tuple(dims.values()), dtype)
         else:
             ZarrArray.create(self.storage / name, dims, dtype, chunks or [*dims.values()], quick)
-            self._arrays[name] = ZarrArray(self.storage / name)
+            self._extended += [name] * extends
+            self._arrays[name] = self._in_draft(self.storage, name, extends)
 
     def put(self, name: str, dims: Sequence[str], values: np.ndarray) -> None:
         """Add a small array in one step."""
@@ -103,7 +114,7 @@ class Store:
             manifest |= {"files": files, "id": uuid4().hex}
             write_manifest(draft, manifest)
             if workspace.output is not None:
-                workspace.publish(workspace.output, manifest, list(files))
+                workspace.publish(workspace.output, manifest, list(files), self._extended)
             self.storage, self._arrays = workspace.output or draft, {}
             stamp = self.storage.stamp(MANIFEST)
         self._adopt(manifest, stamp)
@@ -142,7 +153,17 @@ class Store:
 
     def __getitem__(self, name: str) -> Any:
         """A NumPy array, or one that reads like it."""
+        if name not in PARTED or self._stamp is None or "row_blocks" not in self:
+            return self.stored(name)
+        self._parts = self._parts or RowParts(self.stored, self.stored("row_blocks")[:])
+        return PartedArray(self._parts, name)
+
+    def stored(self, name: str) -> Any:
+        """An array with its rows as they lie in the store."""
         return self._open(name) if self._stamp is None else PublishedArray(self, name)
+
+    def chunks(self, name: str) -> tuple[int, ...]:
+        return self._open(name).chunks
 
     def read(self, name: str, region: Region) -> np.ndarray:
         """Never mix the arrays of two results, though another run may replace this one."""
@@ -171,11 +192,15 @@ class Store:
     def _open(self, name: str) -> Any:
         if (array := self._arrays.get(name)) is None:
             assert self.storage is not None
-            place, pending = self.storage, self._manifest.get("pending")
-            if pending and name in pending["arrays"]:
-                place = work_folder(self.storage) / pending["draft"]
-            array = self._arrays[name] = ZarrArray(place / name)
+            if (pending := self._manifest.get("pending")) and name in pending["arrays"]:
+                draft = work_folder(self.storage) / pending["draft"]
+                array = self._in_draft(draft, name, name in pending["extended"])
+            self._arrays[name] = array = array or ZarrArray(self.storage / name)
         return array
+
+    def _in_draft(self, draft: Storage, name: str, extends: bool) -> ZarrArray:
+        replaced = self._replaced or self.storage
+        return ZarrArray(draft / name, replaced / name if extends and replaced else None)
 
     def _adopt(self, manifest: Manifest, stamp: str | None) -> None:
         self._manifest, self._stamp = manifest, stamp

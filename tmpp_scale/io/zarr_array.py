@@ -27,8 +27,9 @@ type Region = Any
 class ZarrArray:
     """Tasks that write at the same time must each write whole chunks of their own."""
 
-    def __init__(self, storage: Storage) -> None:
-        self.storage = storage
+    def __init__(self, storage: Storage, below: Storage | None = None) -> None:
+        """The chunks that `storage` lacks are `below`, if it extends an array there."""
+        self.storage, self._layers = storage, [storage, *filter(None, [below])]
         try:
             self._metadata = json.loads(bytes(storage.get(MANIFEST)))
             self.shape = tuple(self._metadata["shape"])
@@ -83,7 +84,8 @@ class ZarrArray:
 
     def check_complete(self) -> int:
         """Refuse an array that lacks a file, and return how many it has."""
-        sizes, keys = self.storage.list(), [*map(self._key, self.chunk_places())]
+        sizes = {**layer.list() for layer in reversed(self._layers)}
+        keys = [*map(self._key, self.chunk_places())]
         for key in keys:
             if not sizes.get(key):
                 raise self._damaged(key)
@@ -100,7 +102,7 @@ class ZarrArray:
 
     @cached_property
     def _zarr(self) -> zarr.Array:
-        store = zarr.storage.StorePath(ZarrStorage(self.storage))
+        store = zarr.storage.StorePath(ZarrStorage(*self._layers))
         try:
             return zarr.Array(zarr.AsyncArray(self._metadata, store, _CONFIG))
         except ValueError, KeyError, TypeError:

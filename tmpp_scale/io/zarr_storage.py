@@ -2,6 +2,7 @@
 
 from asyncio import to_thread
 from collections.abc import AsyncIterator, Iterable
+from contextlib import suppress
 
 from zarr.abc.store import ByteRequest, Store
 from zarr.core.buffer import Buffer, BufferPrototype
@@ -15,9 +16,9 @@ class ZarrStorage(Store):
     supports_writes = supports_deletes = True
     supports_listing = False
 
-    def __init__(self, storage: Storage) -> None:
+    def __init__(self, storage: Storage, *below: Storage) -> None:
         super().__init__()
-        self._storage = storage
+        self._storage, self._below = storage, below
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, ZarrStorage) and other._storage == self._storage
@@ -25,10 +26,10 @@ class ZarrStorage(Store):
     async def get(
         self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None
     ) -> Buffer | None:
-        try:
-            return prototype.buffer.from_bytes(await to_thread(self._storage.get, key))
-        except FileNotFoundError:
-            return None
+        for layer in (self._storage, *self._below):
+            with suppress(FileNotFoundError):
+                return prototype.buffer.from_bytes(await to_thread(layer.get, key))
+        return None
 
     async def get_partial_values(
         self, prototype: BufferPrototype, key_ranges: Iterable[tuple[str, ByteRequest | None]]

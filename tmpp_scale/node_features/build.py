@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -49,23 +49,31 @@ def build_features(
     read_options: ReadOptions,
     run_options: RunOptions,
     allow_slow: bool,
+    tail: bool,
 ) -> Store:
     if definition["kind"] == "table" or as_counts(data):
         build, scratch_bytes, recipe = _source(data, definition, read_options)
         with start_job(output, run_options, recipe=recipe, scratch_bytes=scratch_bytes) as job:
             return build(job)
-    grid, watched = Grid.from_json(definition), watched_ids(like)
+    settings, watched = counted_by(definition, allow_slow), watched_ids(like)
+    edges = EdgeInput(data, read_options, settings.durations[::-1], conditions=settings.conditions)
+    with edges.start_job(output, run_options, "features", definition, watched, tail) as job:
+        coded = replace(edges.read(job), keeps_tail=tail and output is not None)
+        if definition["kind"] != "tmpp":
+            return graph_features(job, coded, definition)
+        return profile_features(
+            job, count_snapshots(job, coded, settings, watched), definition, coded
+        )
+
+
+def counted_by(definition: Definition, allow_slow: bool = False) -> Settings:
+    """How edges are counted for features of motifs. Other kinds have only the snapshots of it."""
+    grid = Grid.from_json(definition)
     assert grid is not None
     usual_delta = f"{grid.length.amount // _DAY}d" if grid.months else grid.length.text
     delta, ties = definition.get("delta") or usual_delta, definition.get("ties") or "strict"
     own = {key: definition[key] for key in COUNTED_BY[1:] if definition.get(key)}
-    settings = Settings.parse(delta, ties, grid, **own, allow_slow=allow_slow)
-    edges = EdgeInput(data, read_options, settings.durations[::-1], conditions=settings.conditions)
-    with edges.start_job(output, run_options, "features", definition, watched) as job:
-        if definition["kind"] != "tmpp":
-            return graph_features(job, edges.read(job), grid, definition)
-        counts = count_snapshots(job, edges.read(job), settings, watched)
-        return profile_features(job, counts, definition)
+    return Settings.parse(delta, ties, grid, **own, allow_slow=allow_slow)
 
 
 @contextmanager

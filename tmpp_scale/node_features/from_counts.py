@@ -39,7 +39,9 @@ def count_snapshots(
         return CountTable(count_watched(job, edges, settings, WatchList.read(watched)))
 
 
-def profile_features(job: Job, counts: CountTable, definition: Definition) -> Store:
+def send_profiles(
+    job: Job, counts: CountTable, definition: Definition
+) -> tuple[list[Segment], ProfileTable, Definition]:
     """Settings that `definition` leaves open are taken from the counts."""
     if not (grid := Grid.from_json(counts.settings)):
         raise TmppError("these counts have no snapshots; count with `every`")
@@ -66,6 +68,13 @@ def profile_features(job: Job, counts: CountTable, definition: Definition) -> St
         job.executor.check_shared(counts.path)
     task = partial(_send_profiles, job.scratch, profiles, definition["scale"] == "sqrt")
     segments = job.stage("Normalising", task, range(0, profiles.stored_rows, profiles.block_rows))
+    return segments, profiles, definition
+
+
+def profile_features(
+    job: Job, counts: CountTable, definition: Definition, edges: Edges | None = None
+) -> Store:
+    segments, profiles, definition = send_profiles(job, counts, definition)
     if not any(segments):
         raise TmppError(
             f"no node is in {profiles.min_count} or more motif instances in any snapshot;"
@@ -77,7 +86,9 @@ def profile_features(job: Job, counts: CountTable, definition: Definition) -> St
     }
     attrs |= {"features": definition} | ({"estimated": True} if counts.estimated else {})
     snapshots = Snapshots.of(known)
-    return write_features(job, segments, profiles.columns, counts.store["node"], snapshots, attrs)
+    return write_features(
+        job, segments, profiles.columns, counts.store["node"], snapshots, attrs, edges
+    )
 
 
 def _send_profiles(scratch: Scratch, profiles: ProfileTable, root: bool, start: int) -> Segment:

@@ -10,7 +10,6 @@ from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.snapshots import Snapshots
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import Store
-from tmpp_scale.io.times.grid import Grid
 from tmpp_scale.node_features import refex
 from tmpp_scale.node_features.engineered import NAMES, engineered, ratio
 from tmpp_scale.node_features.graphs import Graph, Pairs
@@ -30,17 +29,17 @@ _MEMORY_PER_LINK, _MEMORY_PER_NODE, _MEMORY_PER_VALUE = 120, 80, 16
 _LIKELY_FEATURES = 40
 
 
-def graph_features(job: Job, edges: Edges, grid: Grid, definition: Definition) -> Store:
+def graph_features(job: Job, edges: Edges, definition: Definition) -> Store:
     """Return the finished store. A ReFeX recipe that had to be learned is added to `definition`."""
     if not len(edges):
         raise TmppError("there are no edges between two different nodes, so no features")
-    snapshots = Snapshots.over(edges, grid)
-    segments, names, summary = _measure(job, edges, snapshots, definition)
+    snapshots = Snapshots.of(edges.attrs() | {"features": definition})
+    segments, names, summary = measure(job, edges, snapshots, definition)
     attrs = edges.attrs() | {"features": definition, "summary": summary}
-    return write_features(job, segments, names, edges.labels, snapshots, attrs)
+    return write_features(job, segments, names, edges.labels, snapshots, attrs, edges)
 
 
-def _measure(
+def measure(
     job: Job, edges: Edges, snapshots: Snapshots, definition: Definition
 ) -> tuple[list[Segment], list[str], dict[str, str]]:
     """Return the rows, their columns and lines for the summary."""
@@ -71,8 +70,8 @@ class _Cutter:
     definition: Definition
 
     def groups(self) -> list[list[int]]:
-        """Share out the snapshots that have edges."""
-        used = np.flatnonzero(np.diff(self.bounds))
+        """Share out the snapshots that have edges beyond the halo."""
+        used = np.flatnonzero((np.diff(self.bounds) > 0) & (self.bounds[:-1] >= self.edges.halo))
         size = min(_MOST_EDGES, max(_FEWEST_EDGES, len(self.edges) // _TASKS))
         cuts = np.flatnonzero(np.diff(self.bounds[used] // size)) + 1
         return [group.tolist() for group in np.split(used, cuts)]

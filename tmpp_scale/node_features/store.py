@@ -1,18 +1,21 @@
 """Write rows of features to a store."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.snapshots import Snapshots
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import TEXT, Store
+from tmpp_scale.io.times.clock import Duration
 from tmpp_scale.node_features.row_sort import RowArrays, sort_rows
 from tmpp_scale.runtime.arrays import LazyArray
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.shuffle import Segment
 from tmpp_scale.tables.features import summarise_rows
+lazy from tmpp_scale.edges.tail import write_tail
 
 _CELLS_PER_CHUNK = 1 << 19
 _INDEX_CHUNK = 1 << 17
@@ -25,6 +28,7 @@ def write_features(
     labels: LazyArray,
     snapshots: Snapshots | int,
     attrs: dict[str, Any],
+    edges: Edges | None = None,
 ) -> Store:
     """Sort the rows that were sent, and return the finished store."""
     labels = job.share(labels)
@@ -39,6 +43,8 @@ def write_features(
         store.put("snapshot_start", ["snapshot"], snapshots.starts())
         start, end = snapshots.bounds[-2:].tolist()
         covered = min(1.0, (attrs["input"]["last_tick"] + 1 - start) / max(end - start, 1))
+        if edges is not None:
+            write_tail(job, store, edges, _earliest_needed(snapshots, attrs["features"]))
         snapshots = snapshots.count
     snapshot_rows = np.pad(tally, (0, snapshots - len(tally)))
     store.put("snapshot_rows", ["snapshot"], snapshot_rows)
@@ -50,6 +56,15 @@ def write_features(
         "summary": summary | attrs.get("summary", {}),
     }
     return store.finish(job, attrs)
+
+
+def _earliest_needed(snapshots: Snapshots, definition: Mapping[str, Any]) -> int:
+    """The first tick that the last snapshot's features rest on."""
+    if definition["kind"] == "tmpp":
+        delta = snapshots.clock.whole_ticks(Duration.parse(definition["delta"], "`delta`"))
+        return snapshots.start(snapshots.count - 1) - delta
+    # New activity is judged against the snapshot before.
+    return snapshots.start(max(snapshots.count - 1 - (definition["kind"] == "engineered"), 0))
 
 
 def write_rows(job: Job, store: Store, rows: RowArrays, labels: LazyArray) -> None:

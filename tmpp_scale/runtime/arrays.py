@@ -59,6 +59,27 @@ class Mapped:
         return self.function(self.array[rows])
 
 
+@dataclass(frozen=True)
+class Sliced:
+    """The rows of an array from `start` up to `stop`."""
+
+    array: LazyArray
+    start: int
+    stop: int
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.stop - self.start, *self.array.shape[1:]
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.array.dtype
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        start, stop, _ = rows.indices(self.shape[0])
+        return self.array[self.start + start : self.start + stop]
+
+
 def stable_order(keys: np.ndarray) -> np.ndarray | None:
     """Return the order that sorts int64 keys stably, or None if they are sorted."""
     if (keys[1:] >= keys[:-1]).all():

@@ -9,13 +9,14 @@ from tmpp_scale.counting.engine import PLAIN, Counting, Settings
 from tmpp_scale.counting.kernel import Kernel, Piece, Span, Tally
 from tmpp_scale.counting.watched.watch_list import WatchList
 from tmpp_scale.edges.edge_list import Edges
-from tmpp_scale.io.stores import Store
+from tmpp_scale.edges.tail import write_tail
+from tmpp_scale.io.stores import TEXT, Store
 from tmpp_scale.motifs.grid import MotifSet
 from tmpp_scale.runtime.arrays import LazyArray, take_stretches
 from tmpp_scale.runtime.budget import Budget
 from tmpp_scale.runtime.job import Job
 
-_ABSENT_SHOWN, _ABSENT_KEPT = 5, 1000
+_ABSENT_SHOWN, ABSENT_KEPT = 5, 1000
 
 
 def count_watched(job: Job, edges: Edges, settings: Settings, watch_list: WatchList) -> Store:
@@ -24,13 +25,21 @@ def count_watched(job: Job, edges: Edges, settings: Settings, watch_list: WatchL
     kernel = Watched(settings.kernel(edges), job.share(numbers))
     counting = Counting(job, replace(edges, labels=labels), settings, kernel)
     store, _ = counting.count_exactly()
+    write_tail(job, store, edges, settings.earliest_needed(edges))
+    write_absent(store, absent)
     summary = {}
     if absent:
         shown = ", ".join(repr(text[:40]) for text in absent[:_ABSENT_SHOWN])
         more = f" and {len(absent) - _ABSENT_SHOWN:,} more" if absent[_ABSENT_SHOWN:] else ""
         summary["not in the edges"] = shown + more
     watched = {"nodes": f"{len(numbers):,} watched, from {watch_list.place}"}
-    return counting.finish(store, summary, PLAIN | watched, absent=absent[:_ABSENT_KEPT])
+    return counting.finish(store, summary, PLAIN | watched, absent=absent[:ABSENT_KEPT])
+
+
+def write_absent(store: Store, absent: list[str]) -> None:
+    """The attribute lists only so many, and an update needs all."""
+    if len(absent) >= ABSENT_KEPT:
+        store.put("absent", ["absent"], np.array(absent, TEXT))
 
 
 @dataclass(frozen=True)

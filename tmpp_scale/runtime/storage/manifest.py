@@ -52,13 +52,20 @@ def array_keys(storage: Storage, names: Iterable[str]) -> list[str]:
     ]
 
 
-def commit(work: Storage, draft: str, output: Storage, manifest: Manifest, new: list[str]) -> None:
-    """Publish the `new` arrays in `work / draft`. The manifest's others stay as they are."""
+def commit(
+    work: Storage,
+    draft: str,
+    output: Storage,
+    manifest: Manifest,
+    new: list[str],
+    extended: list[str],
+) -> None:
+    """Publish the `new` arrays in `work / draft`. Those that are `extended` keep their chunks."""
     old = (read_manifest(output) or {}).get("files", {})
     for key in array_keys(output, set(new) - set(old))[:1]:
         raise TmppError(f"{output}/{key} is not part of the store, and is in the way; move it")
-    obsolete = [name for name in old if name in new or name not in manifest["files"]]
-    pending = {"draft": draft, "arrays": new, "obsolete": obsolete}
+    obsolete = [name for name in old if name not in extended]
+    pending = {"draft": draft, "arrays": new, "obsolete": obsolete, "extended": extended}
     write_manifest(output, manifest | {"pending": pending})
     complete_commit(work, output)
 

@@ -59,7 +59,9 @@ class Workspace:
             last / "scratch",
         )
 
-    def publish(self, output: Storage, manifest: Manifest, new: list[str]) -> None:
+    def publish(
+        self, output: Storage, manifest: Manifest, new: list[str], extended: list[str]
+    ) -> None:
         """Put the finished draft, which has the `new` arrays, in the output's place."""
         try:
             self._lock.check()
@@ -67,7 +69,7 @@ class Workspace:
             raise self._taken() from None
         self._check_output(output)
         if output.remote or output.exists():
-            commit(self.roots[0], f"{self._run}/store", output, manifest, new)
+            commit(self.roots[0], f"{self._run}/store", output, manifest, new, extended)
         else:
             Path(self.draft).rename(output)
 
