@@ -4,6 +4,7 @@ from tmpp_scale.version import __version__ as __version__
 lazy from tmpp_scale import plots
 lazy from tmpp_scale.api.count import count
 lazy from tmpp_scale.api.demo import demo
+lazy from tmpp_scale.api.events import events
 lazy from tmpp_scale.api.explain import explain
 lazy from tmpp_scale.api.features import features
 lazy from tmpp_scale.api.motifs import list_motifs
@@ -19,6 +20,7 @@ lazy from tmpp_scale.errors import TmppError
 lazy from tmpp_scale.motifs.grid import COLUMNS, MOTIFS
 lazy from tmpp_scale.results.clusters import Clusters
 lazy from tmpp_scale.results.counts import Counts
+lazy from tmpp_scale.results.events import Events
 lazy from tmpp_scale.results.features import Features
 lazy from tmpp_scale.results.prepared import PreparedEdges
 lazy from tmpp_scale.results.profiles import Profiles
@@ -33,6 +35,7 @@ __all__ = [
     "MOTIFS",
     "Clusters",
     "Counts",
+    "Events",
     "Features",
     "Mulch",
     "PreparedEdges",
@@ -43,6 +46,7 @@ __all__ = [
     "TmppError",
     "count",
     "demo",
+    "events",
     "explain",
     "features",
     "list_motifs",

@@ -6,12 +6,12 @@ import threading
 
 import click
 
-from tmpp_scale.cli import counts, examples, findings, roles, stores
+from tmpp_scale.cli import counts, events, examples, findings, roles, stores
 from tmpp_scale.cli.messages import with_flags
 from tmpp_scale.errors import TmppError
 from tmpp_scale.version import __version__
 
-_JOBS = (examples, counts, findings, roles, stores)
+_JOBS = (examples, counts, findings, events, roles, stores)
 
 
 class _Commands(click.Group):

@@ -49,8 +49,8 @@ def show(table: pl.DataFrame, output: str | None, source: StoredResult | None = 
         warn(source)
 
 
-def summarise(result: StoredResult, err: bool = True) -> None:
-    """Describe a store. Its advice names options as messages do."""
+def summarise(result: StoredResult | ts.Events, err: bool = True) -> None:
+    """Describe a result. Its advice names options as messages do."""
     click.echo(with_flags(repr(result)), err=err)
 
 

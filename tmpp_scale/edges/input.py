@@ -82,9 +82,12 @@ class EdgeInput:
             self._open_tables(tables)
 
     def start_job(
-        self, output: PathName | None, options: RunOptions, *settings: object
+        self, output: PathName | None, options: RunOptions, *settings: object, more_per_row: int = 0
     ) -> AbstractContextManager[Job]:
-        """Begin a job on these edges. If it is killed, one with the same `settings` resumes it."""
+        """Begin a job on these edges. If it is killed, one with the same `settings` resumes it.
+
+        `more_per_row` is the scratch space that it needs beyond that of a count.
+        """
         stats, request = [(path, path.stat()) for path in self._files], self._request
         stamps: list[object] = [
             (path, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in stats
@@ -98,7 +101,9 @@ class EdgeInput:
         # Prepared edges stay in their store, so only results need scratch space.
         if self._tables is None and not request.span:
             per_row = _SCRATCH_PER_PREPARED_ROW
-        return start_job(output, options, recipe=recipe, scratch_bytes=self.rows * per_row)
+        return start_job(
+            output, options, recipe=recipe, scratch_bytes=self.rows * (per_row + more_per_row)
+        )
 
     def read(self, job: Job) -> Edges:
         for path in self._files[:1] + self._files[-1:]:

@@ -32,6 +32,11 @@ class Budget:
         """What each running task may use."""
         return (self.total - PROCESS_MEMORY - self.held) // self.threads
 
+    @property
+    def whole(self) -> int:
+        """What a task may use once it has taken every share. See `reserve.py`."""
+        return self.total - PROCESS_MEMORY
+
     def holding(self, size: int) -> Budget:
         """What is left once each task holds `size` bytes."""
         return replace(self, total=self.total - self.threads * size)
@@ -41,6 +46,11 @@ class Budget:
         needed = PROCESS_MEMORY + (self.threads * task_needs) * (1.5 if self.held else 1)
         alone = " or fewer `workers`" if self.threads > 1 else ""
         return TmppError(f"{reason}: that needs `memory='{format_size(needed)}'`{alone}")
+
+
+def out_of_memory(needs: float, reason: str) -> TmppError:
+    """Build the error for a task that does not fit even with every share."""
+    return TmppError(f"{reason}: that needs `memory='{format_size(PROCESS_MEMORY + needs)}'`")
 
 
 def local_budget(memory: str | int | None, workers: int | None, scratch_bytes: int) -> Budget:

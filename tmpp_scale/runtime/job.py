@@ -22,7 +22,7 @@ from tmpp_scale.runtime.scratch import Scratch, ScratchArray
 from tmpp_scale.runtime.signals import Terminated, unwinding_on_signals
 from tmpp_scale.runtime.storage.base import Storage, noting_writes
 from tmpp_scale.runtime.storage.files import is_full_disk
-from tmpp_scale.runtime.storage.workspace import Workspace
+from tmpp_scale.runtime.storage.workspace import TableOutput, Workspace
 from tmpp_scale.version import __version__
 
 
@@ -130,7 +130,7 @@ def start_job(
         identity = [__version__, recipe, executor.budget.task] if resumable else uuid4().hex
         workspace = Workspace(output, options.get("scratch"), identity, bool(options.get("force")))
         keep = False
-        if output is not None and "zarr" not in sys.modules:
+        if output is not None and not isinstance(output, TableOutput) and "zarr" not in sys.modules:
             # Loading it takes a tenth of a second, which can pass while the kernels run.
             threading.Thread(target=import_module, args=["zarr"]).start()
         try:

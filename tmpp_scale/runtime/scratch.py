@@ -4,6 +4,7 @@ Every object has a new name and is never changed, so a task can run twice, howev
 """
 
 import threading
+from collections.abc import Iterable
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from math import prod
@@ -48,8 +49,7 @@ class Scratch:
         if fits:
             self._held[key] = {at: a if a.base is None else a.copy() for at, a in placed.items()}
         else:
-            padded = ((np.ravel(a).view(np.uint8).data, bytes(_padding(a))) for a in arrays)
-            self.storage.put(key, *(part for parts in padded for part in parts))
+            self._write(key, arrays)
         return tuple(ScratchArray(self, key, at, a.shape, a.dtype) for at, a in placed.items())
 
     def read(self, array: ScratchArray, start: int, stop: int) -> np.ndarray:
@@ -68,9 +68,20 @@ class Scratch:
             for key in keys & self._held.keys():
                 self._room += sum(a.nbytes + _padding(a) for a in self._held.pop(key).values())
 
+    def spill(self) -> None:
+        """Move all that is held to storage, and hold no more. No task may be putting anything."""
+        self._room = 0
+        for key in list(self._held):
+            self._write(key, self._held[key].values())
+            del self._held[key]
+
     def close(self) -> None:
         """Make tasks that outlive an interrupt end at their next `put`."""
         self._closed = True
+
+    def _write(self, key: str, arrays: Iterable[np.ndarray]) -> None:
+        padded = ((np.ravel(a).view(np.uint8).data, bytes(_padding(a))) for a in arrays)
+        self.storage.put(key, *(part for parts in padded for part in parts))
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,13 +1,12 @@
 """What every result that lives in a store has in common."""
 
-from html import escape
 from typing import Any
 
 from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.io.stores import Store
 from tmpp_scale.options import DaskClient, PathName, RunOptions, resources
 from tmpp_scale.runtime.storage.locations import Location
-from tmpp_scale.tables.summary import describe, summary_rows
+from tmpp_scale.tables.summary import describe, summary_html
 
 _ESTIMATED = "The counts are estimates from a sample; nodes with too little evidence are left out."
 _WATCHED = "Only the nodes of a watch list were counted, and are compared."
@@ -68,9 +67,4 @@ class StoredResult:
         return describe(self.store.attrs)
 
     def _repr_html_(self) -> str:
-        cell = '<{0} style="text-align:left">{1}</{0}>'.format
-        rows = (
-            f"<tr>{cell('th', escape(label))}{cell('td', escape(text))}</tr>"
-            for label, text in summary_rows(self.store.attrs, folders=False)
-        )
-        return f"<table>{''.join(rows)}</table>"
+        return summary_html(self.store.attrs)

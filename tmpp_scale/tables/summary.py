@@ -1,6 +1,7 @@
 """Describe a store in a few lines, from its attributes alone."""
 
 from collections.abc import Iterator, Mapping
+from html import escape
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -11,12 +12,22 @@ def describe(attrs: Mapping[str, Any]) -> str:
     return "\n".join(f"{label:<{width}}  {printable(text)}" for label, text in rows)
 
 
+def summary_html(attrs: Mapping[str, Any]) -> str:
+    cell = '<{0} style="text-align:left">{1}</{0}>'.format
+    rows = (
+        f"<tr>{cell('th', escape(label))}{cell('td', escape(text))}</tr>"
+        for label, text in summary_rows(attrs, folders=False)
+    )
+    return f"<table>{''.join(rows)}</table>"
+
+
 def summary_rows(attrs: Mapping[str, Any], folders: bool = True) -> Iterator[tuple[str, str]]:
     """Yield labels and texts. A store adds rows of its own under the attribute `summary`.
 
     A page gets passed around, so it asks for the names of files without their `folders`.
     """
-    yield "store", f"{attrs['tmpp_kind']}, format {attrs['format_version']}"
+    if "tmpp_kind" in attrs:
+        yield "store", f"{attrs['tmpp_kind']}, format {attrs['format_version']}"
     if read := attrs.get("input"):
         yield from _input_rows(read, folders)
         strict = attrs.get("settings", {}).get("ties") == "strict"

@@ -6,19 +6,31 @@ The recipe's hash tells a repeat of a killed run from a different run.
 
 import hashlib
 import json
+import os
 import tempfile
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
 
 from tmpp_scale.errors import TmppError
 from tmpp_scale.options import PathName
 from tmpp_scale.runtime.storage.base import PARTIAL, Busy, Storage
-from tmpp_scale.runtime.storage.locations import storage_at
+from tmpp_scale.runtime.storage.locations import Location, storage_at
 from tmpp_scale.runtime.storage.manifest import Manifest, commit, complete_commit, read_manifest
 
 WORK_SUFFIX = ".tmpp-work"
 _TEMPORARY = "tmpp-temporary-"
+
+
+@dataclass(frozen=True)
+class TableOutput:
+    """A file that the caller checks and writes itself. The run only works beside it."""
+
+    place: Location
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.place)
 
 
 class Workspace:
@@ -27,6 +39,8 @@ class Workspace:
     def __init__(
         self, output: PathName | None, scratch: PathName | None, recipe: object, force: bool
     ) -> None:
+        is_table = isinstance(output, TableOutput)
+        output = output.place if isinstance(output, TableOutput) else output
         self.output = None if output is None else storage_at(output)
         self._force = force
         if self.output is None:
@@ -34,7 +48,8 @@ class Workspace:
             _remove_abandoned(parent)
             self.roots = [(parent / f"{_TEMPORARY}{uuid4().hex}{WORK_SUFFIX}").make(private=True)]
         else:
-            self._check_output(self.output)
+            if not is_table:
+                self._check_output(self.output)
             self.roots = [work_folder(self.output).make()]
             if scratch is not None:
                 self.roots.append(storage_at(scratch) / f"{_hash(str(self.output))}{WORK_SUFFIX}")

@@ -1,0 +1,148 @@
+"""A row of features for every event, from its past alone."""
+
+import weakref
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from tmpp_scale.counting.engine import Settings
+from tmpp_scale.counting.per_event.columns import with_deltas
+from tmpp_scale.counting.per_event.kernel import ThreeEdgeEvents
+from tmpp_scale.counting.per_event.plan import score_events
+from tmpp_scale.counting.per_event.table import EventTable
+from tmpp_scale.docstrings import with_shared_docs
+from tmpp_scale.edges.input import EdgeInput
+from tmpp_scale.errors import TmppError
+from tmpp_scale.io.export import check_table, scan_table, write_table
+from tmpp_scale.io.times.clock import Length
+from tmpp_scale.options import (
+    DaskClient,
+    EdgeData,
+    PathName,
+    StorageOptions,
+    Ties,
+    Time,
+    Where,
+    split_options,
+)
+from tmpp_scale.results.events import Events
+from tmpp_scale.runtime.rounds import in_rounds
+from tmpp_scale.runtime.storage.locations import with_storage_options
+from tmpp_scale.runtime.storage.workspace import TableOutput
+
+_SCRATCH_PER_VALUE = 2
+
+
+@with_storage_options
+@with_shared_docs
+def events(
+    edges: EdgeData,
+    delta: Length | Sequence[Length],
+    *,
+    output: PathName | None = None,
+    keep: str | Sequence[str] | None = None,
+    ties: Ties = "strict",
+    undirected: bool = False,
+    columns: str | Sequence[str | int] | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    skip_rows: int | None = None,
+    bipartite: bool | None = None,
+    split_targets: str | None = None,
+    time_unit: str | None = None,
+    time_format: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    missing: Sequence[str] | None = None,
+    skip_bad_rows: bool = False,
+    where: Where | None = None,
+    since: Time | None = None,
+    until: Time | None = None,
+    largest_scc: bool = False,
+    memory: str | int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    client: DaskClient | None = None,
+    scratch: PathName | None = None,
+    storage_options: StorageOptions | None = None,
+    force: bool = False,
+) -> Events:
+    """Give each event the motifs that it completes, and the recent activity of its two ends.
+
+    Parameters
+    ----------
+    delta : length, or list of lengths
+        How far back an event sees, as 3600, "7d" or a timedelta.
+    output : path, optional
+        A .parquet or .csv file to write. Without it, the result is temporary.
+    keep : str or sequence of str, optional
+        Columns of the input to carry into the result, such as an id and a label.
+    ties : {"strict", "order"}
+        An event sees nothing at its own time, or it sees the earlier rows there.
+    undirected : bool
+        Fold the 36 motifs into the five that have no direction.
+    largest_scc : bool
+        Refused, as it would let the future into the rows.
+
+    Returns
+    -------
+    Events
+
+    Examples
+    --------
+    >>> import tmpp_scale as ts
+    >>> events = ts.events([("c", "a", 3), ("a", "b", 1), ("b", "c", 2)], delta=10)
+    >>> events.to_polars().select("row", "M24", "source_received").rows()
+    [(0, 1, 1), (1, 0, 0), (2, 0, 1)]
+    """
+    read_options, run_options = split_options(locals())
+    if largest_scc:
+        raise TmppError("`largest_scc` rests on later events, so it cannot apply to events' rows")
+    settings = Settings.parse(delta, ties, undirected=undirected)
+    kernel = ThreeEdgeEvents(ties == "strict", undirected)
+    names = with_deltas(kernel.names, [delta.text for delta in settings.deltas])
+    kept = [name.strip() for name in keep.split(",")] if isinstance(keep, str) else keep or ()
+    if taken := {*kept} & {*names}:
+        raise TmppError(
+            f"`keep` cannot take {min(taken)!r}, as the result has a value of that name"
+        )
+    place = check_table(output, force)
+    source = EdgeInput(edges, read_options, settings.durations, keep=kept, self_loops=True)
+    with source.start_job(
+        place and TableOutput(place),
+        run_options,
+        "events",
+        settings.to_json(),
+        more_per_row=_SCRATCH_PER_VALUE * len(names),
+    ) as job:
+        coded = source.read(job)
+        assert coded.input_rows is not None
+        deltas = [coded.clock.whole_ticks(delta) for delta in settings.deltas]
+        table = EventTable(coded.input_rows, score_events(job, kernel, coded, deltas), names)
+        read = dict(coded.summary)
+        summary = {"rows": len(table), "self-loops": read.pop("self_loops"), "values": len(names)}
+        info = {"input": read, "settings": settings.to_json(), "summary": summary}
+        if place is None:
+            job.keeps_workspace = True
+            weakref.finalize(table, job.workspace.close, False)
+            return Events(_as_query(table), names, info)
+        with in_rounds(job, table.segments, table.gathers) as segments:
+            frames = EventTable(table.rows, segments, names).frames()
+            write_table(frames, place, force, long=True)
+    return Events(scan_table(place, table.schema), names, info)
+
+
+def _as_query(table: EventTable) -> pl.LazyFrame:
+    def source(
+        columns: list[str] | None, predicate: pl.Expr | None, rows: int | None, _: int | None
+    ) -> Iterator[pl.DataFrame]:
+        for frame in table.frames():
+            if rows is not None:
+                if rows <= 0:
+                    return
+                frame, rows = frame.head(rows), rows - len(frame)
+            frame = frame if predicate is None else frame.filter(predicate)
+            yield frame if columns is None else frame[columns]
+
+    return register_io_source(source, schema=table.schema)
