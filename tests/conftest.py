@@ -61,13 +61,13 @@ def tiny_pieces(monkeypatch):
         "edges.index.INDEX_STEP": 2,
         "edges.index._EDGES_PER_TASK": 16,
         "edges.edge_list.INDEX_STEP": 2,
-        "io.frames._FEWEST_ROWS": 11,
+        "io.formats.frames._FEWEST_ROWS": 11,
         "edges.nodes._IDS_PER_TASK": 4,
         "edges.nodes._SAMPLE_STEP": 2,
         "edges.time_order._FEWEST_EDGES": 9,
         "edges.time_order._EDGES_PER_RUN": 1,
-        "io.text.table._BLOCK_BYTES": 100,
-        "io.text.fields._SMALLEST_STRETCH": 30,
+        "io.formats.text.file._BLOCK_BYTES": 100,
+        "io.formats.text.fields._SMALLEST_STRETCH": 30,
     }
     for name, size in sizes.items():
         monkeypatch.setattr(f"tmpp_scale.{name}", size)

@@ -2,9 +2,7 @@
 
 import csv
 import gzip
-import io
 import json
-import tarfile
 from datetime import datetime
 from itertools import pairwise
 from zoneinfo import ZoneInfo
@@ -207,11 +205,6 @@ def test_the_files_of_a_delta_table_are_not_its_rows(tmp_path):
         ts.count(tmp_path / "*.pq", 10)
 
 
-def test_a_url_is_refused():
-    with pytest.raises(ts.TmppError, match="not supported"):
-        ts.count("s3://127.0.0.1/edges.csv", 10)
-
-
 @pytest.mark.parametrize(
     ("kind", "first"), [(pl.String, 10), (pl.Int32, 10), (pl.UInt64, 2**63 - 1), (pl.Int64, 10)]
 )
@@ -283,13 +276,6 @@ def test_messages_name_the_cause(tmp_path, text, message):
         ts.count(save(tmp_path, text), "1d")
 
 
-def test_a_tar_archive_is_not_blamed_on_its_encoding(tmp_path):
-    with tarfile.open(tmp_path / "edges.tar.gz", "w:gz") as archive:
-        archive.addfile(tarfile.TarInfo("edges.csv"), io.BytesIO())
-    with pytest.raises(ts.TmppError, match="archive"):
-        ts.count(tmp_path / "edges.tar.gz", 10)
-
-
 def test_the_summary_says_that_ties_matter(tmp_path):
     path = save(tmp_path, H + "a,b,2024-03-01 / a,b,2024-03-01 / a,b,2024-03-02")
     summary = run("count", path, "--delta", "1d", "-o", tmp_path / "out").stderr
@@ -339,7 +325,7 @@ def test_the_edges_do_not_depend_on_how_they_are_read(
         WRITERS[suffix](table[start:stop], folder / f"part-{number}.{suffix}")
     options = {"ties": "order", "skip_bad_rows": True}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("tmpp_scale.io.frames._FEWEST_ROWS", len(table))
+        patch.setattr("tmpp_scale.io.formats.frames._FEWEST_ROWS", len(table))
         expected = ts.count(table, 3, **options)
     found = ts.count(folder, 3, memory=budget[0], workers=budget[1], **options)
     as_text = pl.col("node").cast(pl.String)

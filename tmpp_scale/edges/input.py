@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from math import ceil
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -13,6 +12,7 @@ import polars as pl
 from tmpp_scale.edges.components import keep_largest_component
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.input_rows import OWN_COLUMNS
+from tmpp_scale.edges.partitions import Unread, joined, rule_out
 from tmpp_scale.edges.pipeline import read_edges
 from tmpp_scale.edges.prepared import read_prepared, stored_tables
 from tmpp_scale.edges.runs import Request, plan_reading
@@ -20,9 +20,14 @@ from tmpp_scale.edges.subset import keep_places
 from tmpp_scale.edges.tables import EdgeTable, first_look, open_edge_tables
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.columns import listing
+from tmpp_scale.io.files import is_download
 from tmpp_scale.io.filters.conditions import Condition
 from tmpp_scale.io.filters.span import TimeSpan
+from tmpp_scale.io.input_file import InputFile
+from tmpp_scale.io.sources import Source
+from tmpp_scale.io.spool import NeedsScratch, Spool, public_name
 from tmpp_scale.io.stores import find_store
+from tmpp_scale.io.table import UNKNOWN_ROWS
 from tmpp_scale.io.times.clock import Duration, check_unit
 from tmpp_scale.io.times.dates import DATE_ORDERS
 from tmpp_scale.io.times.formats import PLAIN_NUMBERS, TimeFormat, recorded_format
@@ -74,12 +79,14 @@ class EdgeInput:
         self._durations = list(durations)
         self._prepared: Edges | None = None
         self._tables: list[EdgeTable] | None = None
+        self._source: Source | None = None
+        self._uncounted_files = 0
         if store := find_store(edges, "edges"):
-            self._files: list[Path] = []
             self._open_prepared(read_prepared(store), needs_rows=keep is not None)
-        else:
-            tables, self._files = open_edge_tables(edges, options)
-            self._open_tables(tables)
+            return
+        self._source, self.rows = Source(edges), UNKNOWN_ROWS
+        with suppress(NeedsScratch):
+            self._open_tables(self._source, Spool())
 
     def start_job(
         self, output: PathName | None, options: RunOptions, *settings: object, more_per_row: int = 0
@@ -88,34 +95,28 @@ class EdgeInput:
 
         `more_per_row` is the scratch space that it needs beyond that of a count.
         """
-        stats, request = [(path, path.stat()) for path in self._files], self._request
-        stamps: list[object] = [
-            (path, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in stats
-        ]
+        request, stamps = self._request, self._source and self._source.stamps
         if self._prepared is not None and (store := self._prepared.store):
-            stamps = [(store.path, store.version)]
+            stamps = [(str(store.path), str(store.version))]
         extras = [request.rows, request.keep, [c.record() for c in request.conditions]]
-        # A frame cannot be recognised again.
         recipe = [stamps, self._options, extras, request.self_loops, *settings] if stamps else None
         per_row = _SCRATCH_PER_ROW + request.rows * _SCRATCH_PER_KEPT_CELL * (3 + len(request.keep))
         # Prepared edges stay in their store, so only results need scratch space.
-        if self._tables is None and not request.span:
+        if self._source is None and self._tables is None and not request.span:
             per_row = _SCRATCH_PER_PREPARED_ROW
         return start_job(
             output, options, recipe=recipe, scratch_bytes=self.rows * (per_row + more_per_row)
         )
 
     def read(self, job: Job) -> Edges:
-        for path in self._files[:1] + self._files[-1:]:
-            job.executor.check_shared(path)
-        if earlier := self._prepared.summary if self._prepared is not None else {}:
-            job.executor.check_shared(earlier["prepared"])
-        if self._tables is not None:
-            edges = read_edges(job, self._tables, self._clock, self._read_options, self._request)
-        else:
-            edges = self._choose_prepared(job, cast(Edges, self._prepared))
+        earlier: dict[str, Any] = {}
+        if self._prepared is not None:
+            job.executor.check_shared((earlier := self._prepared.summary)["prepared"])
+            edges = self._choose_prepared(job, self._prepared)
+        elif self._source is not None:
+            edges = self._read_source(job, self._source)
         filters = [f"{key} {self._shown(key)}" for key in _FILTERS if key in self._options]
-        summary = {"files": [*map(str, self._files)], **earlier, **edges.summary}
+        summary = earlier | edges.summary
         # With these, the same edges can be read again.
         summary["options"] = {**earlier.get("options", {}), **self._options}
         if earlier:
@@ -130,11 +131,44 @@ class EdgeInput:
     def _shown(self, key: str) -> str:
         return str(self._request.where if key == "where" else self._options.get(key))
 
-    def _open_tables(self, tables: list[EdgeTable]) -> None:
-        self._tables, self.rows = tables, sum(table.rows for table, _, _ in tables)
+    def _read_source(self, job: Job, source: Source) -> Edges:
+        for file in source.files[:1] + source.files[-1:]:
+            job.executor.check_shared(file.location)
+        with source.unchanged():
+            tables = self._tables
+            tables = (
+                self._open_tables(source, Spool(job.workspace.scratch))
+                if tables is None
+                else tables
+            )
+            edges = read_edges(job, tables, self._clock, self._options, self._request)
+        files = [str(file.location) for file in source.files] if source.stamps else []
+        if all(map(is_download, source.paths)):
+            files = [*map(public_name, source.paths)]
+        unread = {"files_left_out": self._uncounted_files} if self._uncounted_files else {}
+        return replace(edges, summary={"files": files, **edges.summary, **unread})
+
+    def _open_tables(self, source: Source, spool: Spool) -> list[EdgeTable]:
+        filtered = any(key in self._options for key in _FILTERS)
+        tables = open_edge_tables(
+            source, self._options, spool, self._rule_out if filtered else None
+        )
+        unread = [table for table, _, _ in tables if isinstance(table, Unread)]
+        self._uncounted_files = sum(table.spans is None for table in unread)
+        self._tables, self.rows = joined(tables), sum(table.rows for table, _, _ in tables)
+        self._look_at(tables)
+        return self._tables
+
+    def _look_at(self, tables: list[EdgeTable]) -> None:
         self._clock, typical = first_look(tables)
         self._settle_times(tables[0].time_format if tables else PLAIN_NUMBERS, typical)
         self._check_request(tables)
+
+    def _rule_out(
+        self, sample: EdgeTable, files: list[InputFile], values: pl.DataFrame
+    ) -> dict[InputFile, EdgeTable]:
+        self._look_at([sample])
+        return rule_out(self._request, self._options.get("decimal"), sample, files, values)
 
     def _check_request(self, tables: list[EdgeTable]) -> None:
         for table in tables[:1]:
@@ -186,6 +220,8 @@ class EdgeInput:
 
     def _choose_prepared(self, job: Job, edges: Edges) -> Edges:
         request, rows = self._request, edges.input_rows
+        if self._tables is not None:
+            return read_edges(job, self._tables, self._clock, self._read_options, request)
         rows = rows.keeping(request.keep) if rows is not None and request.rows else None
         edges = replace(
             edges, clock=self._clock, input_rows=rows, row=edges.row if request.rows else None
@@ -232,7 +268,7 @@ def _parse_where(edges: object, options: ReadOptions) -> Condition | None:
     except TmppError as error:
         hint = ""
         with suppress(ValueError):
-            (table, _, _), *_ = open_edge_tables(edges, options | {"where": None})[0]
+            (table, _, _), *_ = open_edge_tables(Source(edges), options, Spool())
             hint = f". As for {table.place}, {listing(table)}"
         raise TmppError(f"{error}{hint}") from None
 

@@ -10,8 +10,8 @@ import polars as pl
 from tmpp_scale.edges.batches import CodedRows, RowCoder
 from tmpp_scale.io import ids
 from tmpp_scale.io.export import unescape
+from tmpp_scale.io.formats.text.values import as_number, blank_to_null, narrowest_type
 from tmpp_scale.io.table import ROW
-from tmpp_scale.io.text.values import as_number, blank_to_null, narrowest_type
 from tmpp_scale.io.times.clock import Clock
 from tmpp_scale.io.times.numbers import rescale
 from tmpp_scale.runtime.arrays import Concatenated, LazyArray

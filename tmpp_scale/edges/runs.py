@@ -132,7 +132,13 @@ def read_runs(
     for table in tables:
         maker = plan_reading(table, options, request)
         readings.append(
-            Reading(table.table, maker.columns, partial(maker.make, job.scratch), maker.scan)
+            Reading(
+                table.table,
+                maker.columns,
+                partial(maker.make, job.scratch),
+                maker.scan,
+                request.rows,
+            )
         )
     try:
         runs = map_batches(job, readings)

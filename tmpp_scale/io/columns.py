@@ -8,8 +8,8 @@ from typing import NamedTuple
 import polars as pl
 
 from tmpp_scale.errors import TmppError
+from tmpp_scale.io.formats.text.dialect import NUMBER
 from tmpp_scale.io.table import Table
-from tmpp_scale.io.text.dialect import NUMBER
 from tmpp_scale.options import ReadOptions
 
 ROLES = ("source", "target", "time")
@@ -144,7 +144,7 @@ def _match_usual(names: Sequence[str]) -> list[list[int]]:
 def _by_position(table: Table, values: list[list[str]], found: list[list[int]]) -> list[list[int]]:
     """Take three columns in the usual order, or KONECT's four, if nothing speaks against it."""
     used = [at for at, column in enumerate(values) if any(column) or table.names[at]]
-    if any(not re.fullmatch(r"(column_)?\d*", name) for name in table.names):
+    if any(not re.fullmatch(r"(column[_ ])?\d*", name) for name in table.names):
         # A column whose name does not say so is the time only if it holds dates.
         time = found[2] or [at for at in used[2:] if _is_calendar(values[at])]
         ends = [[at] for at in used if at not in time]

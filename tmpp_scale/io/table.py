@@ -1,13 +1,17 @@
 """What every input becomes: a table that tasks read in parts, a batch of rows at a time."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Protocol
 
 import polars as pl
 
 from tmpp_scale.errors import TmppError
+from tmpp_scale.runtime.storage.bucket import Bucket
+from tmpp_scale.runtime.storage.files import is_full_disk
 
 HEAD_ROWS = 120
 UNKNOWN_ROWS = 1 << 40
@@ -44,6 +48,8 @@ class Limits:
     """Whether a text file must be read from its top, by one task."""
     conditions: Sequence[pl.Expr] = ()
     """What a typed table's rows must meet. A scan skips what cannot; `Batch.rows` counts it."""
+    numbered: bool = True
+    """If not, `ROW` need only be what `Batch.locate` takes, so more filters reach a scan."""
 
     def filter(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         return frame.filter(*self.conditions) if self.conditions else frame
@@ -87,7 +93,21 @@ def readable(place: str) -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        if "://" in place and re.search("(?i)object.?store|https?://", str(error)):
+            raise Bucket(place, "").reworded(error) from None
         raise TmppError(f"{place} cannot be read: {str(error).splitlines()[0]}") from None
+    except OSError as error:
+        # Polars gives its own errors no number.
+        if error.errno or is_full_disk(error):
+            raise
+        if "://" in place:
+            raise Bucket(place, "").reworded(error) from None
+        raise TmppError(f"{place} cannot be read: {str(error).splitlines()[0]}") from None
+
+
+def require(package: str, extra: str, place: str) -> None:
+    if find_spec(package) is None:
+        raise TmppError(f"{place} needs the extra: pip install 'tmpp-scale[{extra}]'")
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:

@@ -11,7 +11,7 @@ import numpy as np
 from tmpp_scale.counting.engine import Settings
 from tmpp_scale.edges.input import EdgeInput
 from tmpp_scale.errors import TmppError
-from tmpp_scale.io.sources import as_paths, find_files
+from tmpp_scale.io.sources import Source
 from tmpp_scale.io.stores import Store, find_store
 from tmpp_scale.io.times.grid import Grid
 from tmpp_scale.node_features.from_counts import count_snapshots, profile_features, watched_ids
@@ -19,7 +19,6 @@ from tmpp_scale.node_features.settings import COUNTED_BY, Definition, define_fea
 from tmpp_scale.node_features.store import write_features
 from tmpp_scale.options import EdgeData, Frame, PathName, ReadOptions, RunOptions
 from tmpp_scale.runtime.job import Job, start_job
-from tmpp_scale.runtime.storage.folder import Folder
 from tmpp_scale.tables.counts import as_counts
 from tmpp_scale.tables.features import FeatureTable
 from tmpp_scale.tables.node_table import NodeTable
@@ -118,5 +117,5 @@ def _source(data: EdgeData | FeatureData, definition: Definition, options: ReadO
     def read(job: Job) -> Store:
         return write_features(job, *read_own(job, data, options), {"features": definition})
 
-    stamps = [Folder(path.parent).stamp(path.name) for path in find_files(as_paths(data) or [])]
+    stamps = Source(data).stamps
     return _Source(read, 3 * estimate_bytes(data), [stamps, options] if stamps else None)

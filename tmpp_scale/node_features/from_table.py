@@ -14,8 +14,8 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.io import ids
 from tmpp_scale.io.columns import listing, match_wanted
 from tmpp_scale.io.export import unescape
-from tmpp_scale.io.files import find_files
-from tmpp_scale.io.sources import Reading, as_paths, map_batches, open_tables
+from tmpp_scale.io.sources import Reading, Source, map_batches
+from tmpp_scale.io.spool import Spool
 from tmpp_scale.io.table import Batch, Locate, Table
 from tmpp_scale.node_features.row_sort import send_rows
 from tmpp_scale.options import ReadOptions
@@ -43,15 +43,17 @@ def is_dense(table: Any) -> bool:
 
 
 def estimate_bytes(table: Any) -> int:
-    if paths := as_paths(table):
-        return 8 * sum(path.stat().st_size for path in find_files(paths))
+    if (source := Source(table)).stamps:
+        return 8 * sum(file.size for file in source.files)
+    if source.paths or hasattr(table, "npartitions") or not hasattr(table, "__len__"):
+        return 1 << 60
     return 4 * int(np.prod(table.shape)) if hasattr(table, "shape") else 1 << 60
 
 
 def read_own(job: Job, table: Any, options: ReadOptions) -> OwnFeatures:
     if unused := set(options) - {"encoding", "decimal", "missing", "separator", "skip_rows"}:
         raise TmppError(f"`{min(unused)}` applies to edges, not to features")
-    return _read_dense(job, table) if is_dense(table) else _read_table(job, table, options)
+    return _read_dense(job, table) if is_dense(table) else _read_source(job, Source(table), options)
 
 
 def _read_dense(job: Job, array: Any) -> OwnFeatures:
@@ -86,8 +88,14 @@ class _Coded:
     snapshots: int
 
 
-def _read_table(job: Job, source: object, options: ReadOptions) -> OwnFeatures:
-    opened, _ = open_tables(source, options, lambda row: None not in match_wanted(KEYS, row))
+def _read_source(job: Job, source: Source, options: ReadOptions) -> OwnFeatures:
+    with source.unchanged():
+        spool = Spool(job.workspace.scratch)
+        opened = source.open(options, lambda row: None not in match_wanted(KEYS, row), spool)
+        return _read_tables(job, opened, options)
+
+
+def _read_tables(job: Job, opened: list[Table], options: ReadOptions) -> OwnFeatures:
     tasks: list[Reading[_Coded]] = []
     for table in opened:
         columns = _choose_columns(table)
@@ -99,7 +107,7 @@ def _read_table(job: Job, source: object, options: ReadOptions) -> OwnFeatures:
     coded = map_batches(job, tasks)
     own = [batch.ids for batch in coded]
     if again := missing_words(own, options):
-        return _read_table(job, source, again)
+        return _read_tables(job, opened, again)
     kind = id_type(((table, columns[0]) for table, columns, *_ in tasks), own)
     labels, numbers = number_nodes(job, own, kind)
     segments = job.stage("Sorting", partial(_send, job.scratch), zip(coded, numbers, strict=True))

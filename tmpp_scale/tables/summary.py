@@ -60,7 +60,8 @@ def _input_rows(read: Mapping[str, Any], folders: bool) -> Iterator[tuple[str, s
         if key in read:
             yield label, f"{read[key]:,}" + (" dropped" if key == "self_loops" else "")
     if "left_out" in read:
-        yield "filter", f"{'; '.join(read['filters'])}: {read['left_out']:,} rows left out"
+        files = f" and {read['files_left_out']:,} whole files" if "files_left_out" in read else ""
+        yield "filter", f"{'; '.join(read['filters'])}: {read['left_out']:,} rows{files} left out"
     if read.get("skipped_rows"):
         yield "bad rows", f"{read['skipped_rows']:,} skipped"
     if "outside_component" in read:

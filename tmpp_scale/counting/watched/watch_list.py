@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
@@ -13,13 +15,17 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.io import ids
 from tmpp_scale.io.columns import match_wanted
 from tmpp_scale.io.export import unescape
-from tmpp_scale.io.sources import open_tables
+from tmpp_scale.io.files import is_download
+from tmpp_scale.io.sources import Source, open_file
+from tmpp_scale.io.spool import Spool, public_name
 from tmpp_scale.io.stores import labels_from_numpy, labels_to_numpy
-from tmpp_scale.io.table import UNKNOWN_ROWS, Limits
+from tmpp_scale.io.table import UNKNOWN_ROWS, Limits, Table
+from tmpp_scale.options import ReadOptions
 from tmpp_scale.runtime.arrays import LazyArray
 from tmpp_scale.runtime.budget import SMALLEST_TASK
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.scratch import ScratchArray
+from tmpp_scale.runtime.storage.folder import Folder
 
 _HEADERS = ("node", "id")
 _FORM = "write one id on each line of UTF-8 text, or a table with a column named node"
@@ -37,11 +43,15 @@ class WatchList:
     def read(cls, nodes: object) -> WatchList:
         """Take the path of a file, a table, or the ids themselves."""
         place = os.fspath(nodes) if isinstance(nodes, str | os.PathLike) else "the watch list"
+        place = public_name(place) if is_download(place) else place
         if not isinstance(nodes, str | os.PathLike) and not hasattr(nodes, "columns"):
             listed = list(nodes) if isinstance(nodes, Iterable) else [nodes]
             nodes = pl.Series("node", listed, strict=False).to_frame()
         try:
-            text = pl.concat([pl.Series(dtype=pl.String), *_read(nodes)]).drop_nulls()
+            # A list is small, and is read before a job has any scratch space.
+            with TemporaryDirectory() as folder:
+                parts = [*_read(nodes, Spool(Folder(Path(folder)), unpacks=False))]
+            text = pl.concat([pl.Series(dtype=pl.String), *parts]).drop_nulls()
         except TmppError as error:
             raise TmppError(f"{str(error).split('; ')[0]}; {_FORM}") from None
         if not len(text := text.filter(text != "")):
@@ -78,11 +88,18 @@ def _search(labels: LazyArray, packed: ScratchArray, start: int) -> tuple[np.nda
     return np.concatenate(numbers), ids.pack(pl.concat(found))
 
 
-def _read(nodes: object) -> Iterable[pl.Series]:
-    tables, _ = open_tables(nodes, {}, lambda names: _id_column(names) is not None)
+def _read(nodes: object, spool: Spool) -> Iterable[pl.Series]:
+    source = Source(nodes)
+    files = source.plain_files(spool)
+
+    def open_all(options: ReadOptions) -> list[Table]:
+        tables = [open_file(file, options, _is_header) for file in files or []]
+        return [source.open_object()] if files is None else [t for t in tables if t.names]
+
+    tables = open_all({})
     # Without a header, a line is one id, whatever commas it holds.
     if lines := any(not table.typed and _id_column(table.names) is None for table in tables):
-        tables, _ = open_tables(nodes, {"separator": "\x1f", "header": False}, bool)
+        tables = open_all({"separator": "\x1f", "header": False})
     for table in tables:
         if (at := 0 if len(table.names) == 1 else _id_column(table.names)) is None:
             raise TmppError(f"{table.place} has the columns {', '.join(table.names)}")
@@ -95,6 +112,10 @@ def _read(nodes: object) -> Iterable[pl.Series]:
                 )
                 text = text.str.strip_chars_end(",;") if lines else text
                 yield text if table.typed else unescape(text.str.strip_chars(ids.PADDING))
+
+
+def _is_header(names: Sequence[str]) -> bool:
+    return _id_column(names) is not None
 
 
 def _id_column(names: Sequence[str]) -> int | None:

@@ -11,8 +11,8 @@ import polars as pl
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.columns import listing
 from tmpp_scale.io.filters.conditions import Condition
+from tmpp_scale.io.formats.text.values import as_number, blank_to_null, has_value
 from tmpp_scale.io.table import ROW, Locate, Table
-from tmpp_scale.io.text.values import as_number, blank_to_null, has_value
 from tmpp_scale.io.times.dates import DATE_ORDERS
 from tmpp_scale.io.times.formats import TimeFormat
 

@@ -11,6 +11,8 @@ from tmpp_scale.edges.batches import RowCoder
 from tmpp_scale.edges.tables import open_edge_tables
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io import ids
+from tmpp_scale.io.sources import Source
+from tmpp_scale.io.spool import Spool
 from tmpp_scale.io.table import ROW, Limits
 from tmpp_scale.io.times.clock import Clock, zone_of
 from tmpp_scale.options import ReadOptions
@@ -30,9 +32,9 @@ class Batch(NamedTuple):
 
 def read_batch(rows: object, options: ReadOptions) -> Batch:
     """Read all at once, so that a bad row is found before any is kept."""
-    tables, files = open_edge_tables(rows, options)
-    if files:
+    if (source := Source(rows)).paths:
         raise TmppError("a stream takes a table in memory; `ts.events` reads files")
+    tables = open_edge_tables(source, options, Spool())
     if not tables:
         none = Coded([], np.empty((0, 2), np.uint32), np.empty(0, np.int64), 0, "")
         return Batch(pl.DataFrame(schema=dict.fromkeys(_KEYS, pl.Null)), none, None)

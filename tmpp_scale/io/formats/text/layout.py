@@ -5,9 +5,15 @@ import re
 from dataclasses import dataclass
 
 from tmpp_scale.errors import TmppError
+from tmpp_scale.io.formats.text.dialect import (
+    BLANKS,
+    Row,
+    choose_separator,
+    split_rows,
+    usual_width,
+)
 from tmpp_scale.io.ids import ALWAYS_MISSING, MISSING_AMONG_NUMBERS
 from tmpp_scale.io.table import IsHeader
-from tmpp_scale.io.text.dialect import BLANKS, Row, choose_separator, split_rows, usual_width
 from tmpp_scale.options import ReadOptions
 
 

@@ -1,54 +1,78 @@
 """A text file as a stream of UTF-8, however it is compressed and encoded."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
+from typing import IO
 
 import numpy as np
 from xopen import xopen
 
 from tmpp_scale.errors import TmppError
-from tmpp_scale.io.table import CutInsideQuotes
-from tmpp_scale.io.text.dialect import LONGEST_LINE
+from tmpp_scale.io.formats.text.dialect import LONGEST_LINE
+from tmpp_scale.io.input_file import InputFile
+from tmpp_scale.io.table import CutInsideQuotes, Limits
 
-_COMPRESSED = (
-    b"\x1f\x8b",
-    *(b"BZh%d1AY" % level for level in range(1, 10)),
-    b"\xfd7zXZ",
-    b"\x28\xb5\x2f\xfd",
-)
+_BLOCK_BYTES, _FIRST_LINE = 8 << 20, 1 << 16
+_MEMORY_PER_BYTE, _USUAL_RATIO = 24, 3
+_COMPRESSIONS = {
+    b"\x1f\x8b": "gz",
+    b"\xfd7zXZ": "xz",
+    b"\x28\xb5\x2f\xfd": "zst",
+    **{b"BZh%d1AY" % level: "bz2" for level in range(1, 10)},
+}
 _QUOTE, _NEWLINE = b'"\n'
+
+type Blocks = Callable[[], Iterator[tuple[int, bytes]]]
+"""Yields whole lines, with their offset."""
 
 
 @dataclass(frozen=True)
 class TextFile:
     """A file as a stream of UTF-8, in which all offsets are counted."""
 
-    path: Path
-    place: str
+    source: InputFile
     encoding: str | None
-    compressed: bool
+    compressed: str | None
+    quoted: bool = True
+    """Whether a line end may lie within quotes."""
 
     @classmethod
-    def at(cls, path: Path, place: str, encoding: str | None) -> TextFile:
+    def at(cls, source: InputFile, encoding: str | None) -> TextFile:
         try:
             is_utf8 = "\xe9".encode(encoding or "utf-8", "replace").endswith(b"\xc3\xa9")
         except LookupError:
             raise TmppError(f"the `encoding` {encoding!r} is unknown; try cp1252") from None
-        with path.open("rb") as file:
-            return cls(
-                path, place, None if is_utf8 else encoding, file.read(8).startswith(_COMPRESSED)
-            )
+        return cls(source, None if is_utf8 else encoding, _compression(source.start(8)))
+
+    @property
+    def place(self) -> str:
+        return self.source.place
+
+    def estimate_size(self) -> int:
+        return self.source.size * (_USUAL_RATIO if self.compressed else 1)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        with self.source.open() as file:
+            yield xopen(file, "rb", threads=0, format=self.compressed) if self.compressed else file
+
+    def shares(self, start: int, limits: Limits) -> list[Blocks]:
+        """Split the lines from the byte `start` on among tasks, if the file allows that."""
+        size, end = min(_BLOCK_BYTES, limits.memory // _MEMORY_PER_BYTE), self.source.size
+        in_order = (limits.whole and self.quoted) or self.compressed or self.encoding
+        if in_order or b"\n" not in self.source.start(_FIRST_LINE):
+            return [partial(self.line_blocks, size, start)]
+        return [
+            partial(self.lines_between, start, at, min(at + size, end))
+            for at in range(start, end, size)
+        ]
 
     def chunks(self, size: int) -> Iterator[bytes]:
         try:
-            with (
-                xopen(self.path, "rb", threads=0)
-                if self.compressed
-                else self.path.open("rb") as raw
-            ):
+            with self.open() as raw:
                 if self.encoding is None:
                     yield from iter(partial(raw.read, size), b"")
                 else:
@@ -60,7 +84,11 @@ class TextFile:
             ) from None
         except Exception as error:
             # Each decompressor has errors of its own, and only the system's carry a number.
-            if not self.compressed or getattr(error, "errno", None):
+            if (
+                not self.compressed
+                or getattr(error, "errno", None)
+                or isinstance(error, ConnectionError)
+            ):
                 raise
             raise TmppError(f"{self.place} is damaged or cut short: {error}") from None
 
@@ -75,7 +103,7 @@ class TextFile:
             if b"\n" not in chunk:
                 # Old Macs end lines with a carriage return. The last may yet be half of CRLF.
                 data = data[:-1].replace(b"\r", b"\n") + data[-1:]
-            end = last_break(data)
+            end = last_break(data) if self.quoted else data.rfind(b"\n") + 1
             rest = data[end:]
             self._check_lines(data, offset)
             if end:
@@ -86,14 +114,14 @@ class TextFile:
 
     def lines_between(self, first: int, start: int, stop: int) -> Iterator[tuple[int, bytes]]:
         """Yield the lines that begin in a range of bytes, of plain UTF-8 with a line at `first`."""
-        with self.path.open("rb") as file:
+        with self.source.open() as file:
             file.seek(start if start == first else start - 1)
             file.readline(0 if start == first else LONGEST_LINE)
             if (start := file.tell()) >= stop:
                 return
             data = file.read(stop - start - 1) + file.readline(LONGEST_LINE + 1)
         self._check_lines(data, start)
-        if _has_odd_quotes(data):
+        if self.quoted and _has_odd_quotes(data):
             raise CutInsideQuotes(self.place)
         yield start, data
 
@@ -125,6 +153,10 @@ class TextFile:
             if (end := data.rfind(b"\n", start, start + LONGEST_LINE + 1)) < 0:
                 raise TmppError(f"{self.locate(offset + start)} is longer than the limit of 1 MiB")
             start = end + 1
+
+
+def _compression(start: bytes) -> str | None:
+    return next((name for magic, name in _COMPRESSIONS.items() if start.startswith(magic)), None)
 
 
 def last_break(data: bytes) -> int:

@@ -11,10 +11,10 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
+from tmpp_scale.io.formats.text.dialect import BLANKS, COMMENT, Row, split_rows
+from tmpp_scale.io.formats.text.file import TextFile, last_break
+from tmpp_scale.io.formats.text.layout import Layout
 from tmpp_scale.io.table import BrokenRow
-from tmpp_scale.io.text.dialect import BLANKS, COMMENT, Row, split_rows
-from tmpp_scale.io.text.file import TextFile, last_break
-from tmpp_scale.io.text.layout import Layout
 from tmpp_scale.runtime.jit import kernel
 
 _SMALLEST_STRETCH = 1 << 13

@@ -36,7 +36,7 @@ class FrameTable:
     def __init__(self, frame: pl.DataFrame | pl.LazyFrame, place: str, scan: bool = False) -> None:
         self.place, self._frame = place, frame
         with readable(place):
-            self.schema = frame.collect_schema()
+            self.schema = frame.clone().collect_schema()
             self._sliced = scan or isinstance(frame, pl.DataFrame) or _slices_scan(frame)
             self.rows = (
                 frame.lazy().select(pl.len()).collect().item() if self._sliced else UNKNOWN_ROWS
@@ -55,21 +55,21 @@ class FrameTable:
         if not self._sliced:
             stream = frame.lazy().select(wanted)
             return [partial(_stream, stream, min(size, _STREAMED_ROWS), limits, place)]
-        # A filter reaches the scan only if the scan itself numbers the rows.
-        numbered = frame.lazy().with_row_index(ROW)
-        pushed = isinstance(frame, pl.LazyFrame) and limits.conditions and _slices_scan(numbered)
+        # A filter passes row numbers only if the scan itself makes them.
+        at_scan = isinstance(frame, pl.LazyFrame) and bool(limits.conditions)
+        at_scan = at_scan and _slices_scan(frame.lazy().with_row_index(ROW))
         parts: list[Part] = []
         for start in range(0, self.rows, size):
-            if pushed:
-                kept = limits.filter(numbered.slice(start, size))
-                rows = kept.select(
-                    pl.col(ROW) - start, pl.nth([self.names.index(c) + 1 for c in columns])
-                )
+            rows, own = min(size, self.rows - start), frame.slice(start, size).select(wanted).lazy()
+            numbered = limits.filter(own.with_row_index(ROW))
+            if at_scan:
+                kept = limits.filter(frame.lazy().with_row_index(ROW).slice(start, size))
+                numbered = kept.select(pl.col(ROW) - start, pl.selectors.by_name(*columns))
+            if limits.conditions and not (limits.numbered or at_scan):
+                quick = limits.filter(own).with_row_index(ROW)
+                parts.append(partial(_renumbered, quick, numbered, start, rows, place))
             else:
-                rows = limits.filter(
-                    frame.slice(start, size).select(wanted).lazy().with_row_index(ROW)
-                )
-            parts.append(partial(_one, rows, start, min(size, self.rows - start), place))
+                parts.append(partial(one_batch, numbered, start, rows, place))
         return parts
 
 
@@ -82,13 +82,13 @@ class PandasTable:
         if any(name is not None and name not in frame.columns for name in frame.index.names):
             frame = frame.reset_index()
         self.names: Sequence[str] = [str(name) for name in frame.columns]
-        self._frame = frame.infer_objects().set_axis(distinct_names(self.names), axis=1)
+        self.frame = frame.infer_objects().set_axis(distinct_names(self.names), axis=1)
         self.place, self.rows = place, len(frame)
-        self.head = _from_pandas(self._frame.head(HEAD_ROWS))
+        self.head = from_pandas(self.frame.head(HEAD_ROWS))
         self.schema = self.head.schema
 
     def parts(self, columns: Sequence[str], limits: Limits) -> list[Part]:
-        frame, size = self._frame[list(columns)], batch_rows(self.rows, len(columns), limits.memory)
+        frame, size = self.frame[list(columns)], batch_rows(self.rows, len(columns), limits.memory)
         return [
             partial(_convert, frame.iloc[start : start + size], start, limits, self.place)
             for start in range(0, self.rows, size)
@@ -107,12 +107,20 @@ def _slices_scan(frame: pl.LazyFrame) -> bool:
     return at_the_scan and re.findall(r"(\w+) SCAN", plan) in (["Parquet"], ["Ipc"])
 
 
-def _one(frame: pl.LazyFrame, start: int, rows: int, place: str) -> Iterator[Batch]:
+def one_batch(frame: pl.LazyFrame, start: int, rows: int, place: str) -> Iterator[Batch]:
     yield Batch(frame, rows, place, lambda row: f"{place}, row {start + row + 1:,}")
 
 
+def _renumbered(
+    frame: pl.LazyFrame, numbered: pl.LazyFrame, start: int, rows: int, place: str
+) -> Iterator[Batch]:
+    """Find a row's true number only if a message needs it."""
+    (batch,) = one_batch(numbered, start, rows, place)
+    yield Batch(frame, rows, place, lambda row: batch.locate(batch.collect()[ROW][row]))
+
+
 def _whole(frame: pl.DataFrame, start: int, limits: Limits, place: str) -> Iterator[Batch]:
-    return _one(limits.filter(frame.lazy().with_row_index(ROW)), start, len(frame), place)
+    return one_batch(limits.filter(frame.lazy().with_row_index(ROW)), start, len(frame), place)
 
 
 def _stream(frame: pl.LazyFrame, size: int, limits: Limits, place: str) -> Iterator[Batch]:
@@ -124,10 +132,10 @@ def _stream(frame: pl.LazyFrame, size: int, limits: Limits, place: str) -> Itera
 
 
 def _convert(frame: pd.DataFrame, start: int, limits: Limits, place: str) -> Iterator[Batch]:
-    return _whole(_from_pandas(frame), start, limits, place)
+    return _whole(from_pandas(frame), start, limits, place)
 
 
-def _from_pandas(frame: pd.DataFrame) -> pl.DataFrame:
+def from_pandas(frame: pd.DataFrame) -> pl.DataFrame:
     columns = {}
     for name, values in frame.items():
         try:
