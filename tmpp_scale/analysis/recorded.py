@@ -13,10 +13,10 @@ from tmpp_scale.edges.input import reread
 from tmpp_scale.edges.lookup import find_node, node_ids
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import Store
-from tmpp_scale.options import NodeId, Resources, RunOptions
+from tmpp_scale.options import NodeId, Resources, RunOptions, StorageOptions
 from tmpp_scale.runtime.arrays import LazyArray
 from tmpp_scale.runtime.job import Job
-from tmpp_scale.runtime.storage.locations import locate
+from tmpp_scale.runtime.storage.locations import Location, is_download, locate
 from tmpp_scale.tables.counts import CountTable
 lazy from tmpp_scale.counting.watched.plan import count_watched
 lazy from tmpp_scale.counting.watched.watch_list import WatchList
@@ -42,9 +42,19 @@ def remember_table(store: Store, edges: object) -> None:
 
 def is_at_hand(counts: CountTable) -> bool:
     """Whether the edges can be read again, and are few enough to do so unasked."""
-    paths = _paths(counts)
-    there = all(locate(path).exists() for path in paths) if paths else counts.store in _TABLES
+    paths = _places(counts)
+    there = (
+        all(not isinstance(at, str) and at.exists() for at in paths)
+        if paths
+        else counts.store in _TABLES
+    )
     return there and 0 < counts.info["input"]["edges"] <= _MOST_AT_HAND
+
+
+def _places(counts: CountTable, options: StorageOptions | None = None) -> list[Location | str]:
+    """A download stays text. Without `options`, a bucket is reached as the store is."""
+    options = options or getattr(counts.store.storage, "options", None)
+    return [path if is_download(path) else locate(path, options) for path in _paths(counts)]
 
 
 @contextmanager
@@ -54,6 +64,7 @@ def rereading(
     node: NodeId | None = None,
     keep: str | Sequence[str] | None = None,
     rows: bool = False,
+    storage_options: StorageOptions | None = None,
 ) -> Iterator[tuple[Job, Edges]]:
     """Start a job on the edges that were counted, and refuse them if they have changed.
 
@@ -63,11 +74,12 @@ def rereading(
     advice = f"give the edges in place of the counts, with `delta={counts.deltas[0]!r}`"
     if not paths and counts.store not in _TABLES:
         raise TmppError(f"these counts were made from a table in memory; {advice}")
-    for path in paths:
-        if not locate(path).exists():
+    places = _places(counts, storage_options)
+    for path in places:
+        if not isinstance(path, str) and not path.exists():
             raise TmppError(f"these counts were made from {path}, which is gone; {advice}")
     extras = {"conditions": settings.conditions, "keep": keep, "rows": rows}
-    source = reread(paths or _TABLES[counts.store], read, settings.durations, **extras)
+    source = reread(places or _TABLES[counts.store], read, settings.durations, **extras)
     with source.start_job(None, RunOptions(**options)) as job:
         edges = source.read(job)
         known = [key for key in _SAME_INPUT if key in read and key in edges.summary]

@@ -129,7 +129,7 @@ def explain(
     find_columns(position, settings.motif_set)
     wanted = settings, node, position, limit, snapshot, events
     if counts:
-        with rereading(counts, run_options, node, keep, rows=True) as (job, coded):
+        with rereading(counts, run_options, node, keep, True, storage_options) as (job, coded):
             return list_instances(job, coded, *wanted)
     durations, conditions = settings.durations, settings.conditions
     source = EdgeInput(edges, read_options, durations, rows=True, keep=keep, conditions=conditions)

@@ -20,12 +20,11 @@ from tmpp_scale.edges.subset import keep_places
 from tmpp_scale.edges.tables import EdgeTable, first_look, open_edge_tables
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.columns import listing
-from tmpp_scale.io.files import is_download
 from tmpp_scale.io.filters.conditions import Condition
 from tmpp_scale.io.filters.span import TimeSpan
+from tmpp_scale.io.formats.spool import NeedsScratch, Spool, public_name
 from tmpp_scale.io.input_file import InputFile
 from tmpp_scale.io.sources import Source
-from tmpp_scale.io.spool import NeedsScratch, Spool, public_name
 from tmpp_scale.io.stores import find_store
 from tmpp_scale.io.table import UNKNOWN_ROWS
 from tmpp_scale.io.times.clock import Duration, check_unit
@@ -33,6 +32,7 @@ from tmpp_scale.io.times.dates import DATE_ORDERS
 from tmpp_scale.io.times.formats import PLAIN_NUMBERS, TimeFormat, recorded_format
 from tmpp_scale.options import PathName, ReadOptions, RunOptions
 from tmpp_scale.runtime.job import Job, start_job
+from tmpp_scale.runtime.storage.locations import is_download
 
 MOST_CONDITIONS = 8
 _SCRATCH_PER_ROW, _SCRATCH_PER_PREPARED_ROW, _SCRATCH_PER_KEPT_CELL = 24, 10, 16
@@ -143,10 +143,15 @@ class EdgeInput:
             )
             edges = read_edges(job, tables, self._clock, self._options, self._request)
         files = [str(file.location) for file in source.files] if source.stamps else []
-        if all(map(is_download, source.paths)):
+        if source.paths and all(map(is_download, source.paths)):
             files = [*map(public_name, source.paths)]
-        unread = {"files_left_out": self._uncounted_files} if self._uncounted_files else {}
-        return replace(edges, summary={"files": files, **edges.summary, **unread})
+        # Other rows of the same file are another input.
+        salt = str([self._options.get(key) for key in _FILTERS])
+        prints = [file.fingerprint(salt) for file in source.files] if source.stamps else []
+        summary = {"files": files, "fingerprints": prints, **edges.summary}
+        if self._uncounted_files:
+            summary["files_left_out"] = self._uncounted_files
+        return replace(edges, summary=summary)
 
     def _open_tables(self, source: Source, spool: Spool) -> list[EdgeTable]:
         filtered = any(key in self._options for key in _FILTERS)

@@ -13,7 +13,7 @@ from tmpp_scale.edges.nodes import Ids, missing_words, put_ids
 from tmpp_scale.edges.tables import EdgeTable
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.columns import listing
-from tmpp_scale.io.filters.conditions import Condition
+from tmpp_scale.io.filters.conditions import Condition, conjuncts
 from tmpp_scale.io.filters.row_test import RowTest
 from tmpp_scale.io.filters.span import TimeSpan
 from tmpp_scale.io.sources import Reading, map_batches
@@ -74,7 +74,7 @@ def plan_reading(table: EdgeTable, options: ReadOptions, request: Request) -> Ru
     where = tests.pop() if request.where else None
     scan: list[pl.Expr] = []
     if source.typed and where and not where.conversions:
-        scan, where = [where.expression], None
+        scan, where = [*conjuncts(where.expression)], None
     if request.span and source.typed and time_format.kind != "pattern" and len(columns.time) == 1:
         within = request.span.for_scan(*columns.time, source.schema[columns.time[0]])
         scan += [] if within is None else [within]

@@ -10,9 +10,9 @@ import polars as pl
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.columns import EdgeColumns, choose_columns, is_edge_header, parse_columns
 from tmpp_scale.io.formats.hive import HiveTable, partition_values
+from tmpp_scale.io.formats.spool import Spool
 from tmpp_scale.io.input_file import InputFile
 from tmpp_scale.io.sources import Source, each_file, open_file
-from tmpp_scale.io.spool import Spool
 from tmpp_scale.io.table import UNKNOWN_ROWS, Limits, Table
 from tmpp_scale.io.times.clock import Clock, zone_of
 from tmpp_scale.io.times.formats import TimeFormat, possible_formats, settle

@@ -12,7 +12,7 @@ from tmpp_scale.io.input_file import InputFile
 from tmpp_scale.io.stores import is_store
 from tmpp_scale.options import PathName
 from tmpp_scale.runtime.storage.bucket import Bucket
-from tmpp_scale.runtime.storage.locations import locate
+from tmpp_scale.runtime.storage.locations import is_download, locate
 from tmpp_scale.runtime.storage.workspace import WORK_SUFFIX
 
 _NOT_DATA = re.compile(
@@ -28,10 +28,6 @@ def is_stream(given: PathName) -> bool:
     """Whether it can be read only once: standard input, a pipe or a download."""
     name = os.fspath(given)
     return name == "-" or is_download(name) or Path(name).is_fifo()
-
-
-def is_download(given: PathName) -> bool:
-    return os.fspath(given).lower().startswith(("https://", "http://"))
 
 
 def find_files(paths: Sequence[PathName]) -> list[InputFile]:

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass
+from hashlib import blake2b
 from pathlib import Path
 from typing import IO, Any
 
@@ -10,6 +11,7 @@ from tmpp_scale.runtime.storage.bucket import Bucket
 from tmpp_scale.runtime.storage.locations import Location
 
 _FIRST_REQUEST, _LARGEST_REQUEST = 1 << 16, 8 << 20
+_ENDS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,18 @@ class InputFile:
             "storage_options": options,
             "credential_provider": None,
         }
+
+    def fingerprint(self, salt: str) -> str:
+        """Tells a file by its content, under any name, without reading all of it."""
+        digest = blake2b(salt.encode(), digest_size=12)
+        if self.is_delta or isinstance(self.location, Bucket):
+            digest.update(self.stamp.encode())
+            return digest.hexdigest()
+        with self.open() as file:
+            digest.update(b"%d " % self.size + file.read(_ENDS))
+            file.seek(max(self.size - _ENDS, 0))
+            digest.update(file.read())
+        return digest.hexdigest()
 
     def check_unchanged(self) -> None:
         """Parts of a file are read at different times, so a change would mix two versions."""

@@ -16,8 +16,8 @@ import polars as pl
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.files import find_files, is_stream
 from tmpp_scale.io.formats.frames import FrameTable, PandasTable
+from tmpp_scale.io.formats.spool import Spool
 from tmpp_scale.io.input_file import InputFile
-from tmpp_scale.io.spool import Spool
 from tmpp_scale.io.table import Batch, CutInsideQuotes, IsHeader, Limits, Part, Table, readable
 from tmpp_scale.options import PathName, ReadOptions
 from tmpp_scale.runtime.storage.bucket import Bucket

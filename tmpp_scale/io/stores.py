@@ -19,7 +19,7 @@ from tmpp_scale.io.zarr_array import Region, ZarrArray
 from tmpp_scale.options import PathName, RunOptions
 from tmpp_scale.runtime.arrays import LazyArray
 from tmpp_scale.runtime.storage.base import PARTIAL, Storage
-from tmpp_scale.runtime.storage.locations import Location, locate, storage_at
+from tmpp_scale.runtime.storage.locations import Location, is_download, locate, storage_at
 from tmpp_scale.runtime.storage.manifest import MANIFEST, Manifest, read_manifest, write_manifest
 from tmpp_scale.runtime.storage.workspace import work_folder
 from tmpp_scale.version import __version__
@@ -239,6 +239,8 @@ def labels_from_numpy(values: np.ndarray) -> pl.Series:
 
 def is_store(location: PathName) -> bool:
     """Whether a store is there, was begun there, or is meant by the name."""
+    if is_download(location):
+        return False
     storage = storage_at(location)
     if storage.name.endswith(".zarr") or storage.stamp(MANIFEST):
         return True

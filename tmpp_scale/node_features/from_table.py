@@ -14,8 +14,8 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.io import ids
 from tmpp_scale.io.columns import listing, match_wanted
 from tmpp_scale.io.export import unescape
+from tmpp_scale.io.formats.spool import Spool
 from tmpp_scale.io.sources import Reading, Source, map_batches
-from tmpp_scale.io.spool import Spool
 from tmpp_scale.io.table import Batch, Locate, Table
 from tmpp_scale.node_features.row_sort import send_rows
 from tmpp_scale.options import ReadOptions

@@ -15,9 +15,8 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.io import ids
 from tmpp_scale.io.columns import match_wanted
 from tmpp_scale.io.export import unescape
-from tmpp_scale.io.files import is_download
+from tmpp_scale.io.formats.spool import Spool, public_name
 from tmpp_scale.io.sources import Source, open_file
-from tmpp_scale.io.spool import Spool, public_name
 from tmpp_scale.io.stores import labels_from_numpy, labels_to_numpy
 from tmpp_scale.io.table import UNKNOWN_ROWS, Limits, Table
 from tmpp_scale.options import ReadOptions
@@ -26,6 +25,7 @@ from tmpp_scale.runtime.budget import SMALLEST_TASK
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.scratch import ScratchArray
 from tmpp_scale.runtime.storage.folder import Folder
+from tmpp_scale.runtime.storage.locations import is_download
 
 _HEADERS = ("node", "id")
 _FORM = "write one id on each line of UTF-8 text, or a table with a column named node"

@@ -11,9 +11,9 @@ from typing import IO
 
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.files import in_order, is_data
+from tmpp_scale.io.formats.spool import NeedsScratch, Spool
 from tmpp_scale.io.formats.text.file import TextFile
 from tmpp_scale.io.input_file import InputFile
-from tmpp_scale.io.spool import NeedsScratch, Spool
 
 ZIP = b"PK\x03\x04"
 MOST_MEMBERS = 100_000

@@ -9,7 +9,6 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from tmpp_scale.io.filters.conditions import conjuncts
 from tmpp_scale.io.table import Batch, Limits, Part, Table
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -59,7 +58,7 @@ class HiveTable:
     def parts(self, columns: Sequence[str], limits: Limits) -> list[Part]:
         inner: list[pl.Expr] = []
         outer: list[pl.Expr] = []
-        for test in (part for condition in limits.conditions for part in conjuncts(condition)):
+        for test in limits.conditions:
             own = all(name in self.file.schema for name in test.meta.root_names())
             (inner if own else outer).append(test)
         wanted = [name for name in columns if name in self.file.schema]

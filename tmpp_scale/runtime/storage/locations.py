@@ -41,6 +41,11 @@ def locate(name: PathName, options: Mapping[str, object] | None = None) -> Locat
     return Bucket(f"{scheme.lower()}://{bucket}", key, frozendict(texts))
 
 
+def is_download(name: PathName) -> bool:
+    """Such a URL can only be an input file."""
+    return os.fspath(name).lower().startswith(("https://", "http://"))
+
+
 def storage_at(name: PathName) -> Storage:
     place = locate(name)
     return place if isinstance(place, Bucket) else Folder(place.resolve())

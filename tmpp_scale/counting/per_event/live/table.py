@@ -11,8 +11,8 @@ from tmpp_scale.edges.batches import RowCoder
 from tmpp_scale.edges.tables import open_edge_tables
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io import ids
+from tmpp_scale.io.formats.spool import Spool
 from tmpp_scale.io.sources import Source
-from tmpp_scale.io.spool import Spool
 from tmpp_scale.io.table import ROW, Limits
 from tmpp_scale.io.times.clock import Clock, zone_of
 from tmpp_scale.options import ReadOptions

@@ -15,13 +15,13 @@ lazy import dask
 lazy import obstore
 
 from tmpp_scale.errors import TmppError
-from tmpp_scale.io.files import is_download
 from tmpp_scale.io.formats.frames import PandasTable, from_pandas
 from tmpp_scale.io.input_file import InputFile
 from tmpp_scale.io.table import readable, require
 from tmpp_scale.options import PathName
 from tmpp_scale.runtime.storage.base import Storage
 from tmpp_scale.runtime.storage.bucket import Bucket
+from tmpp_scale.runtime.storage.locations import is_download
 
 _ROWS_PER_RECORD_BATCH = 1 << 16
 
