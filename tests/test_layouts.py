@@ -146,10 +146,11 @@ def test_other_encodings_need_the_flag(tmp_path, encoding):
         (b"PK\x03\x04 and so on", "archive or a workbook"),
         (b"PAR1 and nothing else", "cannot be read"),
         ("1 2\n2 3\n", "2 of the three fields"),
+        ('"a,b,1\n"a,b,2\n"a,b,3\n', "of the three fields|quote is not closed"),
         ("x" * (2 << 20), "longer than the limit"),
         (CSV * 9 + "x" * (3 << 20) + ",1,2\n" + CSV, "line 361 is longer than the limit"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_files_that_are_no_edge_lists(tmp_path, content, message):
     with pytest.raises(ts.TmppError, match=message):
@@ -160,7 +161,7 @@ def test_files_that_are_no_edge_lists(tmp_path, content, message):
 def test_no_edges_give_a_clean_empty_result(tmp_path, text):
     counts = count(tmp_path, text, every=5, output=tmp_path / "out.zarr")
     assert counts.totals().sum() == 0
-    assert counts.profiles().to_polars().shape == (0, 106)
+    assert counts.profiles().to_polars().shape == (0, 107)
     run("export", tmp_path / "out.zarr", tmp_path / "out.parquet")
     assert pl.read_parquet(tmp_path / "out.parquet").is_empty()
 

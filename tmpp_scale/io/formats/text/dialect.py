@@ -92,7 +92,7 @@ def _hides_rows(record: str, separator: str, width: int) -> bool:
 
 def usual_width(rows: list[Row]) -> tuple[int, float]:
     """Return the commonest number of fields, and the share of rows that have it."""
-    widths = Counter(len(row.fields) for row in rows if not row.comment)
+    widths = Counter(len(row.fields) or 1 for row in rows if not row.comment)
     if not widths:
         return 0, 0.0
     width = max(widths, key=lambda width: (width >= 3, widths[width], width))

@@ -45,7 +45,7 @@ def find_layout(
         header, data = (data[0], data[1:]) if has_header and data else (None, data)
 
     names, width = header.fields if header else [], usual_width(data)[0]
-    if 2 * sum(len(row.fields) == len(names) for row in data) >= len(data):
+    if names and 2 * sum(len(row.fields) == len(names) for row in data) >= len(data):
         width = len(names)
     # R leaves out the name of its column of row numbers.
     numbered = all(row.fields[:1] == [str(at + 1)] for at, row in enumerate(data))
