@@ -85,8 +85,8 @@ def _count_requests(edges: pl.DataFrame) -> tuple[Counter[str], Counter[str]]:
         return found
 
     sizes = {
-        "io.frames._FEWEST_ROWS": ROWS_PER_SENDER,
-        "io.frames._MOST_ROWS": ROWS_PER_SENDER,
+        "io.formats.frames._FEWEST_ROWS": ROWS_PER_SENDER,
+        "io.formats.frames._MOST_ROWS": ROWS_PER_SENDER,
         "edges.nodes._MEMORY_PER_INTEGER": 670_000_000 // (2 * ROWS_PER_SENDER),
         "edges.nodes._SAMPLE_STEP": 8,
         "edges.time_order._FEWEST_EDGES": ROWS_PER_SENDER,

@@ -6,7 +6,7 @@ Each batch's ids are shuffled into ranges, each range is sorted alone, and the n
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,7 @@ from tmpp_scale.runtime.arrays import Concatenated
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.rounds import in_rounds
 from tmpp_scale.runtime.scratch import Scratch, ScratchArray
-from tmpp_scale.runtime.shuffle import Records, Segment, gather_partition, send
+from tmpp_scale.runtime.shuffle import Segment, gather_messages, send_messages
 
 MOST_NODES = 2**31 - 1
 _MEMORY_PER_INTEGER, _MEMORY_PER_TEXT = 80, 200
@@ -88,11 +88,11 @@ def number_nodes(
 ) -> tuple[Concatenated, list[ScratchArray]]:
     """Return all the ids in order, and for each batch the numbers of its own."""
     splitters = _choose_splitters(batches, kind, job.budget.task)
-    sent = job.stage("Sorting ids", partial(_send_ids, job.scratch, splitters), batches)
+    sent = job.stage("Sorting ids", partial(_send_ids, job.scratch, splitters), enumerate(batches))
     job.release(batches)
     ranges = range(len(splitters) + 1 if batches else 0)
     with in_rounds(job, [segment for segment, _ in sent], len(ranges)) as segments:
-        merged = job.stage("Merging ids", partial(_merge, job.scratch, segments), ranges)
+        merged = job.stage("Merging ids", partial(_merge, job.scratch, segments, kind), ranges)
     *firsts, count = [0, *accumulate(sum(c.shape[0] for c in chunks) for _, chunks in merged)]
     if count > MOST_NODES:
         raise TmppError(f"the edges have {count:,} nodes; the limit is {MOST_NODES:,}")
@@ -116,38 +116,42 @@ def _choose_splitters(batches: Sequence[Ids], kind: pl.DataType, memory: int) ->
     return ordered.gather(np.arange(1, ranges) * len(ordered) // ranges).unique(maintain_order=True)
 
 
-def _send_each(scratch: Scratch, partitions: list[np.ndarray]) -> Segment:
-    """Empty partitions are sent too, so that a receiver knows each sender by its place."""
-    lengths = np.array([len(partition) for partition in partitions])
-    return send(scratch, Records(np.arange(len(lengths)), (np.concatenate(partitions),), lengths))
-
-
-def _send_ids(scratch: Scratch, splitters: pl.Series, batch: Ids) -> tuple[Segment, ScratchArray]:
+def _send_ids(
+    scratch: Scratch, splitters: pl.Series, item: tuple[int, Ids]
+) -> tuple[Segment, ScratchArray]:
+    number, batch = item
     labels = ids.unpack(batch.labels.packed[:]).cast(splitters.dtype)
     ranges = np.zeros(len(labels), np.uint16)
     if len(splitters):
         ranges = splitters.search_sorted(ids.identity(labels), "right").to_numpy().astype(np.uint16)
-    order = np.argsort(ranges, kind="stable").astype(np.uint32)
-    bounds = np.cumsum(np.bincount(ranges, minlength=len(splitters) + 1))[:-1]
-    partitions = [ids.pack(labels.gather(rows)) for rows in np.split(order, bounds)]
-    return _send_each(scratch, partitions), scratch.put(order)
+    order, sizes = np.argsort(ranges, kind="stable").astype(np.uint32), np.bincount(ranges, None, 1)
+    receivers = np.flatnonzero(sizes) if len(labels) else np.zeros(1, np.int64)
+    ordered, bounds = labels.gather(order), pairwise([0, *np.cumsum(sizes[receivers]).tolist()])
+    packed = [ids.pack(ordered.slice(start, stop - start)) for start, stop in bounds]
+    return send_messages(scratch, number, receivers, packed), scratch.put(order)
 
 
-def _merge(scratch: Scratch, sent: list[Segment], number: int) -> tuple[Segment, list[Labels]]:
-    received = [ids.unpack(packed) for packed in gather_partition(sent, number)]
-    codes, distinct = ids.merge_spellings(pl.concat(received, rechunk=True))
+def _merge(
+    scratch: Scratch, sent: list[Segment], kind: pl.DataType, number: int
+) -> tuple[Segment, list[Labels]]:
+    senders, messages = gather_messages(sent, number)
+    received = [*map(ids.unpack, messages)]
+    codes, distinct = ids.merge_spellings(
+        pl.concat([pl.Series(dtype=kind), *received], rechunk=True)
+    )
     order = ids.identity(distinct).arg_sort().to_numpy()
     rank = np.empty(len(order), np.uint32)
     rank[order] = np.arange(len(order))
-    replies = np.split(rank.take(codes), np.cumsum([len(labels) for labels in received])[:-1])
-    return _send_each(scratch, replies), put_labels(scratch, distinct.gather(order))
+    replies = np.split(rank.take(codes), np.cumsum([*map(len, received)], dtype=int)[:-1])
+    labels = put_labels(scratch, distinct.gather(order))
+    return send_messages(scratch, number, senders, replies), labels
 
 
 def _collect(
     scratch: Scratch, ranks: list[Segment], firsts: list[int], batch: tuple[int, ScratchArray]
 ) -> ScratchArray:
     number, order = batch
-    replies = zip(gather_partition(ranks, number), firsts, strict=True)
+    replies = zip(*gather_messages(ranks, number), strict=True)
     numbers = np.empty(len(order), np.uint32)
-    numbers[order[:]] = np.concatenate([rank + first for rank, first in replies])
+    numbers[order[:]] = np.concatenate([rank + firsts[sender] for sender, rank in replies])
     return scratch.put(numbers)

@@ -191,6 +191,23 @@ def gather_partition(segments: Sequence[Segment], number: int) -> list[np.ndarra
     ]
 
 
+def send_messages(
+    scratch: Scratch, sender: int, receivers: np.ndarray, messages: Sequence[np.ndarray]
+) -> Segment:
+    """Like `send_partitions`, for receivers that will reply."""
+    lengths = np.array([*map(len, messages)][: len(receivers)], np.int64)
+    return send(scratch, Records(receivers << 32 | sender, (np.concatenate(messages),), lengths))
+
+
+def gather_messages(
+    segments: Sequence[Segment], number: int
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Return who sent something to one receiver, in order, and what."""
+    keys, (values,), lengths = merge(segments, number << 32, (number + 1) << 32)
+    assert lengths is not None
+    return keys & 0xFFFFFFFF, np.split(values, np.cumsum(lengths))[:-1]
+
+
 def _from_each[Found](
     segments: Sequence[Segment],
     low: Bound,
