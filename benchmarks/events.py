@@ -90,31 +90,16 @@ def untuned(flags: argparse.Namespace) -> None:
     _beside_count(flags, [(*pair, DAY) for pair in inputs])
 
 
-def _shape(shape: str, leaves: int) -> pl.DataFrame:
-    """Four edges to a leaf, in random directions."""
-    rng, edges = np.random.default_rng(0), 4 * leaves
-    leaf, hub = rng.permutation(edges) % leaves + 2, rng.integers(0, 2, edges)
-    ends = {
-        "hub": (np.zeros(edges, int), leaf),
-        "book": (hub, np.where(rng.random(edges) < 0.3, 1 - hub, leaf)),
-        "heavy triangle": (hub, np.where(rng.random(edges) < 0.5, 1 - hub, 2)),
-    }[shape]
-    source, target = np.where(rng.random(edges) < 0.5, ends, ends[::-1])
-    return pl.DataFrame({"source": source, "target": target, "time": np.arange(edges)})
-
-
 def shapes(flags: argparse.Namespace) -> None:
+    """The hubs have 100,000 and 1M leaves."""
     table = Table("All in one delta", ["shape", "400,000 edges", "4M edges", "ratio"])
-    for shape in ("hub", "book", "heavy triangle"):
-        small, large = (
-            _events(
-                flags,
-                workloads.cached(flags.work / f"{shape}-{n}.parquet", partial(_shape, shape, n)),
-                10**9,
-            )
-            for n in (10**5, 10**6)
-        )
-        table.row(shape, small, large, versus(large.seconds / small.seconds, None, 15))
+    for shape in ("hub", "book", "triangle"):
+        runs = []
+        for edges in (400_000, 4_000_000):
+            make = partial(workloads.hard_shape, shape, edges)
+            path = workloads.cached(flags.work / f"{shape}-{edges}.parquet", make)
+            runs.append(_events(flags, path, edges))
+        table.row(shape, *runs, versus(runs[1].seconds / runs[0].seconds, at_most=15))
 
 
 def large(flags: argparse.Namespace) -> None:

@@ -85,6 +85,25 @@ def random_edges(edges: int, nodes: int, span: int, skew: float = 1) -> pl.DataF
     return pl.DataFrame({"source": source, "target": target, "time": time})
 
 
+def hard_shape(shape: str, edges: int) -> pl.DataFrame:
+    """Edges at the times 0, 1, 2 and so on, in random directions."""
+    rng = np.random.default_rng(0)
+    side, spine = rng.integers(0, 2, edges), rng.random(edges) < 0.3
+
+    def leaves(count: int) -> np.ndarray:
+        return rng.permutation(edges) % count + 2
+
+    ends = {
+        "hub": lambda: (0 * side, leaves(edges // 4)),
+        "book": lambda: (side, np.where(spine, 1 - side, leaves(edges // 8))),
+        "triangle": lambda: (side, np.where(spine, 1 - side, 2)),
+        "clique": lambda: rng.integers(0, int((edges / 4) ** 0.5), (2, edges)),
+        "wide": lambda: rng.zipf(1.3, (2, edges)) % (edges // 10),
+    }[shape]()
+    source, target = np.where(rng.random(edges) < 0.5, ends, ends[::-1])
+    return pl.DataFrame({"source": source, "target": target, "time": np.arange(edges)})
+
+
 def read_original(path: Path) -> pl.DataFrame:
     names = ["source", "target", "time"]
     return pl.read_csv(path, separator=" ", has_header=False, new_columns=names)

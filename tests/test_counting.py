@@ -190,3 +190,38 @@ def test_counts_past_int64_are_refused(tmp_path):
 def test_a_pair_that_cannot_fit_says_what_is_needed():
     with pytest.raises(ts.TmppError, match=r"needs `memory='\d"):
         ts.count(one_pair(2_000_000), 10**7, memory="500MB")
+
+
+def spy(monkeypatch, owner, name):
+    calls, function = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *a, **k: calls.append(a) or function(*a, **k))
+    return calls
+
+
+@pytest.mark.parametrize("workers", [1, 4])
+@pytest.mark.parametrize("ties", ["strict", "order"])
+@pytest.mark.parametrize("delta", [30, 1000])
+def test_hubs_with_more_leaves_than_fit_need_no_colours(monkeypatch, delta, ties, workers):
+    from tmpp_scale.counting.three_edge import colours, counter, memory
+
+    monkeypatch.setattr(memory, "_MEMORY_PER_NODE", 50_000_000)
+    monkeypatch.setattr(counter, "_SINKS", 2)
+    sweeps = spy(monkeypatch, counter.Counter, "_by_leaves")
+    coloured = spy(monkeypatch, colours, "colour_sets")
+    edges = [
+        (n % 2, v, time) if u % 2 else (v, n % 2, time)
+        for n, (u, v, time) in enumerate(random_edges(delta, edges=130, nodes=36, span=60))
+    ]
+    counts = ts.count(edges, delta, ties=ties, every=25, memory="1GB", workers=workers)
+    assert sweeps and not coloured
+    assert cells(counts) == naive.snapshot_counts(edges, delta, 25, ties)
+    assert counts.totals().sum() == sum(1 for _ in naive.instances(edges, delta, ties))
+
+
+def test_idle_threads_help_with_a_large_window(monkeypatch):
+    from tmpp_scale.counting.three_edge import counter
+
+    monkeypatch.setattr(counter, "_FEWEST_SHARED", 0)
+    pieces, edges = spy(monkeypatch, counter, "count_piece"), random_edges(0, 120, 12)
+    assert cells(ts.count(edges, 1000, workers=3, memory="2GB")) == naive.counts(edges, 1000)
+    assert pieces[0][6] == 3

@@ -87,6 +87,13 @@ class Piece:
     """Which edges it is cut from, where a plan counts several."""
     sample: EdgeSample | None = None
     """If given, it stands only for the instances that end with these edges, class by class."""
+    memory: int = 0
+    """What its task reserves, if that is more than one thread's share."""
+
+    @property
+    def size(self) -> int:
+        """The edges in its window."""
+        return self.window.stop - self.window.start
 
     def load(self, edges: Edges) -> Span:
         start, core, stop = self.window

@@ -7,6 +7,7 @@ entries. A group is a snapshot, and without snapshots there is one.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from tmpp_scale.counting.kernel import Kernel, Piece, Span, Tally
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.snapshots import Snapshots
 from tmpp_scale.runtime.budget import Budget
+from tmpp_scale.runtime.reserve import run_growing
 from tmpp_scale.runtime.scratch import Scratch
 from tmpp_scale.runtime.shuffle import Records, Segment, join, send
 
@@ -65,11 +67,14 @@ class PieceCounter:
 
     def __call__(self, piece: Piece) -> list[Counted]:
         """Return what each unit gave. Without a sample of edges, there is one."""
+        return run_growing(self.budget, self.scratch, piece.memory, partial(self._count, piece))
+
+    def _count(self, piece: Piece, budget: Budget) -> list[Counted]:
         groups = self.snapshots.count if self.snapshots else 1
         units: dict[int, _Unit] = defaultdict(_Unit, {0: _Unit()})
         size = 0
         for group, span in self._by_snapshot(piece.load(self.streams[piece.stream]), piece.delta):
-            for tally in self.kernel.count(span, piece, self.budget):
+            for tally in self.kernel.count(span, piece, budget):
                 units[tally.unit].add(tally, group, groups)
                 size += tally.entries.nbytes + tally.nodes.nbytes
                 if size > self.budget.task // _PARTIALS_PER_BUDGET:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from tmpp_scale.counting.kernel import Kernel, Piece
@@ -19,7 +20,8 @@ def plan_exact(
 
     They will be counted with `effort` times the work of one exact count.
     """
-    task = partial(_cut, edges, *kernel.window_sizes(len(edges), job.budget))
+    usual, most = kernel.window_sizes(len(edges), job.budget)
+    task = partial(_cut, edges, usual, (most, _most_alone(job, kernel, edges)))
     starts = range(edges.halo, len(edges), _EDGES_PER_TASK)
     items = [(deltas[axis], axis, start) for axis in range(len(deltas)) for start in starts]
     pieces = [*own for own in job.stage("Planning", task, items)]
@@ -27,19 +29,50 @@ def plan_exact(
 
 
 def split_crowded(job: Job, kernel: Kernel, edges: Edges, pieces: list[Piece]) -> list[Piece]:
-    """Have the kernel split the pieces that do not fit in a task."""
+    """Give a piece too large for a task the shares of others, or have the kernel split it."""
     _, most = kernel.window_sizes(len(edges), job.budget)
-    fitting = [piece for piece in pieces if piece.window.stop - piece.window.start <= most]
-    crowded = [piece for piece in pieces if piece.window.stop - piece.window.start > most]
+    most_alone, share = _most_alone(job, kernel, edges), job.budget.task
+    # Where pieces are few, the large ones also get the threads that would be idle.
+    per_thread = max(sum(piece.size for piece in pieces) // job.executor.threads, 1)
+    fitting = [
+        replace(
+            piece,
+            memory=max(
+                share * piece.size // most,
+                share * min(piece.size // per_thread, job.budget.threads),
+            ),
+        )
+        for piece in pieces
+        if piece.size <= most_alone
+    ]
+    crowded = [piece for piece in pieces if piece.size > most_alone]
     return fitting + (kernel.split(job, edges, crowded) if crowded else [])
 
 
-def _cut(edges: Edges, usual: int, most: int, item: tuple[int, int, int]) -> list[Piece]:
-    """Plan one stretch of the edges, from only its own part of their index."""
+def _most_alone(job: Job, kernel: Kernel, edges: Edges) -> int:
+    return kernel.window_sizes(len(edges), job.budget.alone())[1]
+
+
+def _cut(
+    edges: Edges, usual: int, most: tuple[int, int], item: tuple[int, int, int]
+) -> list[Piece]:
+    """Plan one stretch of the edges, from only its own part of their index.
+
+    `most` is the edges that a task loads with its own share, and with every share.
+    """
     (delta, axis, core), index = item, edges.time_index
     stop, own = min(core + _EDGES_PER_TASK, len(edges)), core // INDEX_STEP
     earliest = int(index[own : own + 1][0]) - delta
     first = max(bisect_left(range(own), earliest, key=lambda at: int(index[at : at + 1][0])) - 1, 0)
     times, skipped = index[first : -(-stop // INDEX_STEP)], first * INDEX_STEP
-    windows = cut_windows(times, INDEX_STEP, (core - skipped, stop - skipped), delta, usual, most)
+    windows = []
+    for window in cut_windows(
+        times, INDEX_STEP, (core - skipped, stop - skipped), delta, usual, most[0]
+    ):
+        crowded = window.stop - window.start > most[0]
+        windows += (
+            cut_windows(times, INDEX_STEP, window[1:], delta, usual, most[1])
+            if crowded
+            else [window]
+        )
     return [Piece(Window(*(at + skipped for at in window)), delta, axis) for window in windows]

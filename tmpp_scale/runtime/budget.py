@@ -19,6 +19,10 @@ _OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
 
 
+class MoreMemory(Exception):
+    """Its argument is how many bytes a task lacks. See `reserve.py`."""
+
+
 @dataclass(frozen=True)
 class Budget:
     """Bytes for one process that runs `threads` tasks at once and keeps `held` of scratch."""
@@ -26,16 +30,24 @@ class Budget:
     total: int
     threads: int
     held: int = 0
+    shares: int = 1
+    """In a task's own budget: the threads whose shares it has, and which it may therefore run."""
+    can_grow: bool = False
+    """In a task's own budget: whether `ask_for` can get it more."""
 
     @property
     def task(self) -> int:
         """What each running task may use."""
         return (self.total - PROCESS_MEMORY - self.held) // self.threads
 
-    @property
-    def whole(self) -> int:
-        """What a task may use once it has taken every share. See `reserve.py`."""
-        return self.total - PROCESS_MEMORY
+    def alone(self) -> Budget:
+        """The budget of a task that has every share."""
+        return Budget(self.total, 1)
+
+    def ask_for(self, needed: int) -> None:
+        """Have the task begun again with more shares, unless it has enough, or all."""
+        if self.can_grow and needed > self.task:
+            raise MoreMemory(needed - self.task)
 
     def holding(self, size: int) -> Budget:
         """What is left once each task holds `size` bytes."""

@@ -1,14 +1,26 @@
 """Let a task that needs more than its share of the memory take the shares of other threads."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import ceil
 
-from tmpp_scale.runtime.budget import PROCESS_MEMORY, Budget
+from tmpp_scale.runtime.budget import PROCESS_MEMORY, Budget, MoreMemory
 from tmpp_scale.runtime.scratch import Scratch
 
 _SHARES: dict[Budget, tuple[threading.Lock, threading.Semaphore]] = {}
+
+
+def run_growing[Result](
+    budget: Budget, scratch: Scratch, needed: int, task: Callable[[Budget], Result]
+) -> Result:
+    """Run a task in what it reserves, and again in at least twice that if it asks for more."""
+    while True:
+        with reserve(budget, scratch, needed) as granted:
+            try:
+                return task(granted)
+            except MoreMemory as lack:
+                needed = granted.task + max(lack.args[0], granted.task)
 
 
 @contextmanager
@@ -26,10 +38,10 @@ def reserve(budget: Budget, scratch: Scratch, needed: int) -> Iterator[Budget]:
         for _ in range(shares):
             free.acquire()
     try:
-        granted = shares * budget.task
+        granted, whole = shares * budget.task, budget.alone().task
         if needed > granted:
             scratch.spill()
-            granted = budget.whole
-        yield Budget(PROCESS_MEMORY + granted, 1)
+            granted = whole
+        yield Budget(PROCESS_MEMORY + granted, 1, shares=shares, can_grow=granted < whole)
     finally:
         free.release(shares)

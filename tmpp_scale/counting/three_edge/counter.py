@@ -26,6 +26,12 @@ _AMPLE_MEMORY = 400 * MB
 """Past this, a piece is split if that is cheap, because fresh memory is not."""
 _HELD_PER_EDGE = 32
 _STEP = 256
+_FEWEST_SHARED, _MEMORY_PER_SHARED_NODE = 1 << 17, 220
+"""The edges that are worth several threads, and what each further thread takes."""
+_CENTRES_SEEN = 1 << 12
+_FEW_SWEEPS, _MOST_SWEEPS = 3, 64
+_SINKS = 256
+"""Leaves that share a row make stars there, which must add little to the estimate of instances."""
 
 type Parts = Iterator[tuple[Shapes, Span, int]]
 """Spans, each with what to count in it and its weight."""
@@ -53,10 +59,16 @@ class Counter:
         if len(span) < max(3, span.core + 1):
             return
         needed = memory.needed(self.shapes, len(span), len(firsts))
-        parts = self._split(span, needed, depth + 1)
+        parts = self._split(span, needed, len(firsts), depth + 1)
         if parts is None:
             nodes = span.ends.reshape(-1).take(firsts)
-            yield self._count_coded(replace(span, ends=codes.reshape(-1, 2)), nodes, weight, needed)
+            coded = replace(span, ends=codes.reshape(-1, 2))
+            if needed > self.budget.task:
+                yield from self._by_leaves(coded, nodes, weight)
+            else:
+                yield self._count_coded(
+                    coded, nodes, weight * self.shapes.columns(), weight, needed
+                )
             return
         del codes, firsts
         budget = self.budget.holding(_HELD_PER_EDGE * len(span))
@@ -64,8 +76,8 @@ class Counter:
             counter = replace(self, shapes=shapes, budget=budget)
             yield from counter.count(part, weight * factor, depth + 1)
 
-    def _split(self, span: Span, needed: int, salt: int) -> Parts | None:
-        """Return weighted parts that sum to the span, or None if it is best counted whole."""
+    def _split(self, span: Span, needed: int, nodes: int, salt: int) -> Parts | None:
+        """Return weighted parts that sum to the span, or None if it is best counted as one."""
         ample = min(self.budget.task, _AMPLE_MEMORY)
         if needed <= ample:
             return None
@@ -76,13 +88,42 @@ class Counter:
         if 2 * max(half.core for half in halves) < len(span) - span.core:
             return ((self.shapes, half, 1) for half in halves)
         if self.shapes is Shapes.STARS and np.ptp(centres := centre_of(span.ends)):
-            count = min(needed // ample + 1, colours.BUCKETS)
-            groups = colours.colour_of(centres, count, salt)
-            chosen = (np.flatnonzero(groups == group) for group in range(count))
-            return ((self.shapes, span.take(kept), 1) for kept in chosen)
+            return self._by_centres(span, centres, needed // ample + 1, salt)
         if needed <= self.budget.task:
             return None
-        return self._by_shapes(span) if self.shapes is Shapes.ALL else self._by_colours(span, salt)
+        if self.shapes is Shapes.ALL:
+            return self._by_shapes(span)
+        if self.shapes is Shapes.STARS:
+            self.budget.ask_for(memory.needed(self.shapes, len(span), nodes // _FEW_SWEEPS))
+            if memory.spare_rows(len(span), self.budget) > max(nodes // _MOST_SWEEPS, _SINKS):
+                return None
+        self.budget.ask_for(needed)
+        return self._by_colours(span, salt)
+
+    def _by_centres(self, span: Span, centres: np.ndarray, count: int, salt: int) -> Parts:
+        count = min(count, colours.BUCKETS)
+        groups = colours.colour_of(centres, count, salt)
+        # A hub goes alone at once, as hashing would take many rounds to rid it of the others.
+        common, times = np.unique(centres[:: len(centres) // _CENTRES_SEEN + 1], return_counts=True)
+        if times.max() * count > times.sum():
+            groups[centres == common[times.argmax()]] = count
+        for group in range(count + 1):
+            yield self.shapes, span.take(np.flatnonzero(groups == group)), 1
+
+    def _by_leaves(self, coded: Span, nodes: np.ndarray, weight: int) -> Iterator[Tally]:
+        """Sweep all of one centre's edges again, for as many of its leaves as there is room for.
+
+        A leaf earns only from the centre's sums, so the other leaves can share a few rows.
+        """
+        room, centre = memory.spare_rows(len(coded), self.budget), np.flatnonzero(nodes % 2 == 0)
+        factors, leaves = weight * self.shapes.columns(), np.flatnonzero(nodes % 2)
+        for group in np.array_split(leaves, -(-len(leaves) // room)):
+            own = np.concatenate([centre, group])
+            row_of = np.arange(len(nodes), dtype=np.uint32) % _SINKS + len(own)
+            row_of[own] = np.arange(len(own))
+            yield self._count_coded(coded, nodes[own], factors, weight, self.budget.task, row_of)
+            # The centre has had its counts, and the instances are known.
+            factors[0], weight = 0, 0
 
     def _by_shapes(self, span: Span) -> Parts:
         yield Shapes.TRIANGLES, span, 1
@@ -92,35 +133,45 @@ class Counter:
 
     def _by_colours(self, span: Span, salt: int) -> Parts:
         counts = colours.BucketCounts.take(span.ends, salt)
-        count = memory.choose_colours(counts, self.shapes, self.budget)
+        count, _ = memory.choose_colours(counts, self.shapes, self.budget)
         edges, sizes = colours.partition(span.ends, span.time, 0, count, salt)
         partitions = np.split(edges, np.cumsum(sizes)[:-1])
         for chosen, factor in colours.colour_sets(count):
             part = colours.merge_partitions([partitions[number] for number in chosen], span.core)
             yield self.shapes, part, factor
 
-    def _count_coded(self, coded: Span, nodes: np.ndarray, weight: int, needed: int) -> Tally:
+    def _count_coded(
+        self,
+        coded: Span,
+        nodes: np.ndarray,
+        factors: np.ndarray,
+        weight: int,
+        needed: int,
+        row_of: np.ndarray | None = None,
+    ) -> Tally:
         rows = empty_rows(
-            0 if self.shapes is Shapes.TRIANGLES else len(nodes),
+            0 if self.shapes is Shapes.TRIANGLES else len(nodes) + _SINKS * (row_of is not None),
             0 if self.shapes is Shapes.STARS else len(nodes),
             # What is kept would add to what a later piece needs, so it must be a small share.
-            self.recycler if needed < self.budget.task // 2 else Recycler(),
+            self.recycler if needed < self.budget.task // self.budget.shares // 2 else Recycler(),
         )
         # Short windows keep the kernels' tables in the cache.
         usual, core = max(_CACHED_EDGES, len(nodes)), (coded.core, len(coded))
-        instances = 0.0
+        spare = (self.budget.task - needed) // (len(nodes) * _MEMORY_PER_SHARED_NODE)
+        instances, threads = 0.0, min(self.budget.shares, 1 + spare)
         for _, cut, stop in cut_windows(
             coded.time[::_STEP], _STEP, core, self.delta, usual, len(coded)
         ):
             window = coded.window(cut, stop, self.delta)
             for end, sign in ((len(window), 1), (window.core, -1)):
+                edges, shared = (window.ends[:end], window.time[:end]), end > _FEWEST_SHARED
                 instances += count_piece(
-                    window.ends[:end], window.time[:end], self.delta, self.strict, sign, rows
+                    *edges, self.delta, self.strict, sign, rows, threads if shared else 1, row_of
                 )
         totals = np.zeros(len(COLUMNS), np.uint64)
         order = np.argsort(nodes)
         nodes = nodes.take(order)
-        lengths, entries = pack_rows(rows, order, nodes, weight * self.shapes.columns(), totals)
+        lengths, entries = pack_rows(rows, order, nodes, factors, totals)
         active = lengths > 0
         nodes = nodes[active] >> (self.shapes is Shapes.STARS)
         by_motif = np.zeros(len(self.motif_set.motifs), np.uint64)

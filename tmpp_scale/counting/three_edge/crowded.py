@@ -4,6 +4,7 @@ import operator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import islice
+from typing import NamedTuple
 
 from tmpp_scale.counting.kernel import Piece, Span
 from tmpp_scale.counting.three_edge import colours, memory
@@ -17,8 +18,12 @@ from tmpp_scale.runtime.shuffle import Segment, gather_partition, send_partition
 
 _BLOCK = 1 << 20
 
-type Centres = tuple[tuple[int, ...], range]
-"""The partitions that hold the edges of some buckets of nodes, and those buckets."""
+
+class _Split(NamedTuple):
+    colours: int
+    memory: int
+    centres: list[tuple[tuple[int, ...], range, int]]
+    """Groups of buckets of centres, with their partitions and edges, unless a hub is too large."""
 
 
 @dataclass(frozen=True)
@@ -43,20 +48,20 @@ def split_by_colours(job: Job, edges: Edges, crowded: list[Piece]) -> list[Piece
     splits = job.stage("Measuring", partial(_measure, edges, job.budget), windows)
     blocks = [
         (count, block)
-        for window, (count, _) in zip(windows, splits, strict=True)
+        for window, (count, *_) in zip(windows, splits, strict=True)
         for block in _blocks(window)
     ]
     sent = iter(job.stage("Splitting by colours", partial(_send, edges, job.scratch), blocks))
     pieces = []
-    for piece, (count, groups) in zip(crowded, splits, strict=True):
+    for piece, (count, size, groups) in zip(crowded, splits, strict=True):
         segments = list(islice(sent, len(_blocks(piece.window))))
         shapes = Shapes.TRIANGLES if groups else Shapes.ALL
         for partitions, weight in colours.colour_sets(count):
             part = ColourPart(segments, partitions, shapes)
-            pieces.append(replace(piece, weight=weight * piece.weight, part=part))
-        for partitions, centres in groups:
+            pieces.append(replace(piece, weight=weight * piece.weight, part=part, memory=size))
+        for partitions, centres, load in groups:
             part = ColourPart(segments, partitions, Shapes.STARS, centres)
-            pieces.append(replace(piece, part=part))
+            pieces.append(replace(piece, part=part, memory=memory.to_load(load)))
     return pieces
 
 
@@ -65,14 +70,14 @@ def _blocks(window: Window) -> list[slice]:
     return [slice(start, min(start + _BLOCK, window.stop)) for start in starts]
 
 
-def _measure(edges: Edges, budget: Budget, window: Window) -> tuple[int, list[Centres]]:
-    """Return the number of colours, and the groups of centres unless a hub is too large for one."""
+def _measure(edges: Edges, budget: Budget, window: Window) -> _Split:
     blocks = (colours.BucketCounts.take(edges.ends[rows], salt=0) for rows in _blocks(window))
-    counts, most = reduce(operator.add, blocks), memory.most_edges(budget)
-    if counts.loads().max() > most:
-        return memory.choose_colours(counts, Shapes.ALL, budget), []
-    count = memory.choose_colours(counts, Shapes.TRIANGLES, budget)
-    return count, list(counts.group_centres(count, min(most // 4, _BLOCK)))
+    counts = reduce(operator.add, blocks)
+    if (loads := counts.loads()).max() > memory.most_edges(budget.alone()):
+        return _Split(*memory.choose_colours(counts, Shapes.ALL, budget), [])
+    count, size = memory.choose_colours(counts, Shapes.TRIANGLES, budget)
+    groups = counts.group_centres(count, min(memory.most_edges(budget) // 4, _BLOCK))
+    return _Split(count, size, [(*group, int(loads[group[1]].sum())) for group in groups])
 
 
 def _send(edges: Edges, scratch: Scratch, item: tuple[int, slice]) -> Segment:

@@ -4,11 +4,14 @@ from functools import partial
 
 from tmpp_scale.counting.three_edge.colours import BucketCounts
 from tmpp_scale.counting.three_edge.shapes import Shapes
-from tmpp_scale.runtime.budget import Budget
+from tmpp_scale.runtime.budget import Budget, out_of_memory
 
 _MEMORY_PER_EDGE, _MEMORY_PER_NODE = 140, 1400
 _MOST_EDGES = 1 << 28
 """The kernels keep positions, and products of counts of edges, in 32 bits."""
+_MANY_COLOURS = 32
+_ADVICE_MARGIN = 1.5
+"""For the copies of its edges that a task holds while it splits them."""
 
 
 def needed(shapes: Shapes, edges: int, nodes: int) -> int:
@@ -18,13 +21,27 @@ def needed(shapes: Shapes, edges: int, nodes: int) -> int:
     return size if edges <= _MOST_EDGES else size << 20
 
 
+def spare_rows(edges: int, budget: Budget) -> int:
+    """For how many nodes there is room beside so many edges."""
+    return (budget.task - edges * _MEMORY_PER_EDGE) // _MEMORY_PER_NODE
+
+
+def to_load(edges: int) -> int:
+    """The least share in which `most_edges` is that many."""
+    return edges * _MEMORY_PER_EDGE * 4 // 3
+
+
 def most_edges(budget: Budget) -> int:
     """How many edges a task may load. It splits them further if they have too many nodes."""
     return min(_MOST_EDGES, budget.task // _MEMORY_PER_EDGE * 3 // 4)
 
 
-def choose_colours(counts: BucketCounts, shapes: Shapes, budget: Budget) -> int:
+def choose_colours(counts: BucketCounts, shapes: Shapes, budget: Budget) -> tuple[int, int]:
+    """Return how many, and the memory that a piece then needs. Fewer threads beat many colours."""
     colours, size = counts.choose_colours(partial(needed, shapes), budget.task)
-    if size > budget.task:
-        raise budget.too_small(size, "a few nodes have too many edges within one `delta`")
-    return colours
+    if size > budget.task or colours > _MANY_COLOURS:
+        colours, size = counts.choose_colours(partial(needed, shapes), budget.alone().task)
+    if size > budget.alone().task:
+        reason = "a few nodes have too many edges within one `delta`"
+        raise out_of_memory(size * _ADVICE_MARGIN, reason)
+    return colours, size

@@ -5,6 +5,7 @@ lighter sides are walked. They meet at its *apex*. The heaviest side is searched
 prefix sums, exactly as a star's double leaf reads its centre in `stars.py`.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -21,11 +22,17 @@ Positions = tuple[int, int, int, int]
 """An edge's first, lo, hi and last in the list of another link."""
 
 
-def count_triangles(linked: Links, sign: int, rows: np.ndarray) -> float:
-    """Add or subtract the counts in `rows`, and return about how many instances that adds."""
+def count_triangles(linked: Links, sign: int, rows: np.ndarray, tails: Iterable[slice]) -> float:
+    """Add or subtract the counts in `rows`, and return about how many instances that adds.
+
+    Each triangle is found from one of its nodes. Only those from the nodes in `tails` count.
+    """
     with_u, found = np.zeros((2, len(rows)), np.uint64), np.zeros(48, np.int64)
-    lists = linked.events, linked.lo
-    return sign * _count(linked.first, linked.links, lists, sign, with_u[0], with_u[1], found, rows)
+    graph = linked.first, linked.links, (linked.events, linked.lo)
+    return sign * sum(
+        _count(*graph, own.indices(len(linked.first) - 1), sign, with_u[0], with_u[1], found, rows)
+        for own in tails
+    )
 
 
 @kernel
@@ -33,6 +40,7 @@ def _count(
     first: np.ndarray,
     links: np.ndarray,
     lists: tuple[np.ndarray, np.ndarray],
+    tails: tuple[int, int, int],
     sign: int,
     active_with_u: np.ndarray,
     link_with_u: np.ndarray,
@@ -40,7 +48,7 @@ def _count(
     rows: np.ndarray,
 ) -> float:
     instances = 0.0
-    for u in range(len(first) - 1):
+    for u in range(tails[0], tails[1], tails[2]):
         for uw in range(first[u], first[u + 1]):
             active_with_u[links[uw].head], link_with_u[links[uw].head] = links[uw].active, uw
         for uv in range(first[u], first[u + 1]):
