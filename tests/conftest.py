@@ -52,6 +52,8 @@ def tiny_pieces(monkeypatch):
         "counting.three_edge.kernel._SMALLEST_CORE": 7,
         "counting.three_edge.crowded._BLOCK": 16,
         "counting.plan.INDEX_STEP": 2,
+        "counting.by_snapshot._SMALL_WINDOW": 14,
+        "counting.by_snapshot._STACKED_EDGES": 30,
         "counting.plan._EDGES_PER_TASK": 45,
         "edges.windows._CORE_PER_HALO": 0.1,
         "counting.three_edge.counter._CACHED_EDGES": 3,

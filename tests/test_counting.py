@@ -206,6 +206,7 @@ def test_hubs_with_more_leaves_than_fit_need_no_colours(monkeypatch, delta, ties
 
     monkeypatch.setattr(memory, "_MEMORY_PER_NODE", 50_000_000)
     monkeypatch.setattr(counter, "_SINKS", 2)
+    monkeypatch.setattr("tmpp_scale.counting.by_snapshot._SMALL_WINDOW", 0)
     sweeps = spy(monkeypatch, counter.Counter, "_by_leaves")
     coloured = spy(monkeypatch, colours, "colour_sets")
     edges = [

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Protocol, Self
+from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -148,3 +148,11 @@ class Kernel(Protocol):
 
     def count(self, span: Span, piece: Piece, budget: Budget) -> Iterator[Tally]:
         """Yield tallies that add up to the piece's weight times what ends in the span's core."""
+
+
+@runtime_checkable
+class Stackable(Protocol):
+    """A kernel that heeds neither the nodes' numbers nor the edges' places or flags."""
+
+    def totals(self, rows: np.ndarray, count: int, tally: Tally) -> np.ndarray:
+        """The totals [row, motif] of `count` sets of nodes that share no instance."""

@@ -6,14 +6,14 @@ entries. A group is a snapshot, and without snapshots there is one.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from tmpp_scale.counting.kernel import Kernel, Piece, Span, Tally
+from tmpp_scale.counting.by_snapshot import Stack, by_snapshot
+from tmpp_scale.counting.kernel import Kernel, Piece, Stackable, Tally
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.snapshots import Snapshots
 from tmpp_scale.runtime.budget import Budget
@@ -35,6 +35,13 @@ class Counted(NamedTuple):
     unit: int = 0
 
 
+class _Grouped(NamedTuple):
+    tally: Tally
+    group: int | np.ndarray
+    """That of all its nodes, or of each."""
+    totals: dict[int, np.ndarray]
+
+
 class _Unit:
     """Collects the tallies that may be added together."""
 
@@ -44,8 +51,10 @@ class _Unit:
         self.instances = 0.0
         self._waiting: list[Records] = []
 
-    def add(self, tally: Tally, group: int, groups: int) -> None:
-        self.totals[group] = self.totals.get(group, 0) + tally.totals
+    def add(self, grouped: _Grouped, groups: int) -> None:
+        tally, group, totals = grouped
+        for number, own in totals.items():
+            self.totals[number] = self.totals[number] + own if number in self.totals else own
         self.instances += tally.instances
         if len(tally.nodes):
             keys = tally.nodes.astype(np.int64) * groups + group
@@ -73,14 +82,14 @@ class PieceCounter:
         groups = self.snapshots.count if self.snapshots else 1
         units: dict[int, _Unit] = defaultdict(_Unit, {0: _Unit()})
         size = 0
-        for group, span in self._by_snapshot(piece.load(self.streams[piece.stream]), piece.delta):
-            for tally in self.kernel.count(span, piece, budget):
-                units[tally.unit].add(tally, group, groups)
-                size += tally.entries.nbytes + tally.nodes.nbytes
-                if size > self.budget.task // _PARTIALS_PER_BUDGET:
-                    for unit in units.values():
-                        unit.flush(self.scratch)
-                    size = 0
+        for grouped in self._tallies(piece, budget):
+            tally = grouped.tally
+            units[tally.unit].add(grouped, groups)
+            size += tally.entries.nbytes + tally.nodes.nbytes
+            if size > self.budget.task // _PARTIALS_PER_BUDGET:
+                for unit in units.values():
+                    unit.flush(self.scratch)
+                size = 0
         counted = []
         for number, unit in units.items():
             unit.flush(self.scratch)
@@ -90,15 +99,21 @@ class PieceCounter:
             counted.append(Counted(unit.partials, filled, table, unit.instances, number))
         return counted
 
-    def _by_snapshot(self, span: Span, delta: int) -> Iterator[tuple[int, Span]]:
-        """Cut the core where snapshots begin: an instance belongs to that of its last edge."""
-        if span.core == len(span):
-            return
-        first, cuts = 0, []
-        if self.snapshots is not None:
-            first, last = (self.snapshots.number(span.time[at]) for at in (span.core, -1))
-            ticks = [self.snapshots.start(number) for number in range(first + 1, last + 1)]
-            cuts = np.searchsorted(span.time, np.array(ticks, np.int64)).tolist()
-        for group, (core, stop) in enumerate(pairwise([span.core, *cuts, len(span)]), first):
-            if core < stop:
-                yield group, span.window(core, stop, delta)
+    def _tallies(self, piece: Piece, budget: Budget) -> Iterator[_Grouped]:
+        kernel, span = self.kernel, piece.load(self.streams[piece.stream])
+        stack = isinstance(kernel, Stackable) and piece.part is None
+        for part in by_snapshot(span, piece.delta, self.snapshots, stack):
+            if isinstance(part, Stack):
+                for tally in kernel.count(part.span, piece, budget):
+                    yield _unstack(cast(Stackable, kernel), tally, part)
+            else:
+                for tally in kernel.count(part[1], piece, budget):
+                    yield _Grouped(tally, part[0], {part[0]: tally.totals})
+
+
+def _unstack(kernel: Stackable, tally: Tally, stack: Stack) -> _Grouped:
+    groups = stack.groups[tally.nodes]
+    distinct, rows = np.unique(groups, return_inverse=True)
+    totals = kernel.totals(rows, len(distinct), tally)
+    real = replace(tally, nodes=stack.nodes[tally.nodes])
+    return _Grouped(real, groups, dict(zip(distinct.tolist(), totals, strict=True)))

@@ -174,9 +174,20 @@ class Counter:
         lengths, entries = pack_rows(rows, order, nodes, factors, totals)
         active = lengths > 0
         nodes = nodes[active] >> (self.shapes is Shapes.STARS)
-        by_motif = np.zeros(len(self.motif_set.motifs), np.uint64)
-        np.add.at(by_motif, _motif_numbers(self.motif_set), totals.take(DIRECTED.motif_starts))
-        return Tally(nodes, lengths[active], entries, by_motif, weight * instances)
+        return Tally(
+            nodes,
+            lengths[active],
+            entries,
+            motif_totals(self.motif_set, totals),
+            weight * instances,
+        )
+
+
+def motif_totals(motif_set: MotifSet, sums: np.ndarray) -> np.ndarray:
+    """Turn the sums of the 104 columns, on the last axis, into the instances of each motif."""
+    totals = np.zeros((*sums.shape[:-1], len(motif_set.motifs)), np.uint64)
+    np.add.at(totals.T, _motif_numbers(motif_set), sums.T[list(DIRECTED.motif_starts)])
+    return totals
 
 
 @cache

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from tmpp_scale.counting.entries import add_entries
 from tmpp_scale.counting.kernel import Piece, Span, Tally
 from tmpp_scale.counting.three_edge import colours, memory
-from tmpp_scale.counting.three_edge.counter import Counter
+from tmpp_scale.counting.three_edge.counter import Counter, motif_totals
 from tmpp_scale.counting.three_edge.crowded import ColourPart, split_by_colours
 from tmpp_scale.counting.three_edge.shapes import Shapes, around_centres
 from tmpp_scale.edges.edge_list import Edges
-from tmpp_scale.motifs.grid import MotifSet
+from tmpp_scale.motifs.grid import COLUMNS, MotifSet
 from tmpp_scale.runtime.arrays import LazyArray
 from tmpp_scale.runtime.budget import Budget
 from tmpp_scale.runtime.cache_lines import Recycler
@@ -52,6 +53,11 @@ class ThreeEdgeKernel:
         for backwards in (False, True):
             mark_nearby(ends, span.time, np.uint64(delta), watched, backwards, kept)
         return span.take(np.flatnonzero(kept))
+
+    def totals(self, rows: np.ndarray, count: int, tally: Tally) -> np.ndarray:
+        sums, lengths = np.zeros((count, len(COLUMNS)), np.uint64), tally.lengths.astype(np.int64)
+        add_entries(rows, lengths, tally.entries, np.arange(len(COLUMNS)), sums)
+        return motif_totals(self.motif_set, sums)
 
     def count(self, span: Span, piece: Piece, budget: Budget) -> Iterator[Tally]:
         shapes = Shapes.ALL
