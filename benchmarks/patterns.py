@@ -8,7 +8,7 @@ from statistics import geometric_mean
 
 import numpy as np
 import polars as pl
-from tmpp_scale.runtime.files import replacing
+from tmpp_scale.runtime.storage.files import replacing
 
 import tmpp_scale as ts
 from benchmarks import harness
