@@ -8,7 +8,6 @@ from statistics import geometric_mean
 
 import numpy as np
 import polars as pl
-from tmpp_scale.runtime.storage.files import replacing
 
 import tmpp_scale as ts
 from benchmarks import harness
@@ -16,6 +15,7 @@ from benchmarks.harness import Measured, Table, call, process, tmpp, versus
 from benchmarks.workloads import CM1600, COLLEGE, DAY, HOUR, STANDARD, WEEK, Tiling, cached
 from tmpp_scale.motifs.families import family
 from tmpp_scale.motifs.patterns import Pattern
+from tmpp_scale.runtime.storage.files import replacing
 
 RACED = {
     "cycle": "a>b b>c c>d d>a",

@@ -129,6 +129,36 @@ def test_a_watch_list_and_explain_agree_with_brute_force(tiny_searches, case, ro
     assert sorted(listed.select(r"^(source|target|time)_\d$").rows()) == sorted(wanted)
 
 
+@settings(max_examples=40)
+@given(cases())
+def test_each_event_gets_the_instances_that_end_with_it(tiny_searches, monkeypatch, case):
+    for name in ("kernel.CHUNK", "patterns.CHUNK", "patterns._MOST_CELLS"):
+        monkeypatch.setattr(f"tmpp_scale.counting.per_event.{name}", 4)
+    monkeypatch.setattr("tmpp_scale.counting.per_event.plan.INDEX_STEP", 2)
+    monkeypatch.setattr("tmpp_scale.counting.per_event.plan._SMALLEST_CORE", 11)
+    rows, arguments = case
+    events = ts.events(table(rows), **arguments).to_polars()
+    own = {key: value for key, value in arguments.items() if key not in ("delta", "motifs")}
+    for pattern in choose(arguments["motifs"]):
+        found = naive.instances(rows, for_naive(pattern), arguments["delta"], **rules(**own))
+        lasts = Counter(chosen[-1] for chosen, _ in found)
+        assert events[pattern.name].to_list() == [lasts[row] for row in range(len(rows))]
+    usual = ts.events(
+        table(rows), arguments["delta"], ties=own["ties"], undirected=own["undirected"]
+    )
+    assert events.select("^.*_distinct$").equals(usual.to_polars().select("^.*_distinct$"))
+
+
+@settings(max_examples=15)
+@given(cases(), st.integers(8, 28))
+def test_an_update_equals_brute_force(tmp_path_factory, case, cut):
+    rows, arguments = case
+    rows.sort(key=lambda row: row[2])
+    store = tmp_path_factory.mktemp("update") / "counts"
+    ts.count(table(rows[:cut]), output=store, **arguments)
+    assert cells(ts.update(store, table(rows[cut:]))) == brute_force(rows, **arguments)
+
+
 @pytest.mark.parametrize("ties", ["strict", "order"])
 @pytest.mark.parametrize("undirected", [False, True])
 def test_the_three_edge_motifs_as_patterns_give_the_usual_columns(ties, undirected):

@@ -7,11 +7,13 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from tmpp_scale.counting.engine import Settings
-from tmpp_scale.counting.per_event.columns import with_deltas
-from tmpp_scale.counting.per_event.kernel import ThreeEdgeEvents
+from tmpp_scale.counting.per_event.columns import value_names, with_deltas
+from tmpp_scale.counting.per_event.kernel import EventKernel, ThreeEdgeEvents
 from tmpp_scale.counting.per_event.plan import score_events
 from tmpp_scale.counting.per_event.table import EventTable
+from tmpp_scale.counting.plan import plan_exact
 from tmpp_scale.docstrings import with_shared_docs
+from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.input import EdgeInput
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.export import check_table, scan_table, write_table
@@ -19,6 +21,7 @@ from tmpp_scale.io.times.clock import Length
 from tmpp_scale.options import (
     DaskClient,
     EdgeData,
+    Motifs,
     PathName,
     StorageOptions,
     Ties,
@@ -27,9 +30,11 @@ from tmpp_scale.options import (
     split_options,
 )
 from tmpp_scale.results.events import Events
+from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.rounds import in_rounds
 from tmpp_scale.runtime.storage.locations import with_storage_options
 from tmpp_scale.runtime.storage.workspace import TableOutput
+lazy from tmpp_scale.counting.per_event.patterns import PatternEvents
 
 _SCRATCH_PER_VALUE = 2
 
@@ -44,6 +49,10 @@ def events(
     keep: str | Sequence[str] | None = None,
     ties: Ties = "strict",
     undirected: bool = False,
+    motifs: Motifs | None = None,
+    max_gap: Length | None = None,
+    consecutive: bool = False,
+    allow_slow: bool = False,
     columns: str | Sequence[str | int] | None = None,
     separator: str | None = None,
     header: bool | None = None,
@@ -99,16 +108,27 @@ def events(
     read_options, run_options = split_options(locals())
     if largest_scc:
         raise TmppError("`largest_scc` rests on later events, so it cannot apply to events' rows")
-    settings = Settings.parse(delta, ties, undirected=undirected)
-    kernel = ThreeEdgeEvents(ties == "strict", undirected)
-    names = with_deltas(kernel.names, [delta.text for delta in settings.deltas])
+    settings = Settings.parse(
+        delta, ties, None, undirected, motifs, max_gap, consecutive, allow_slow
+    )
+    names = with_deltas(
+        value_names(undirected, settings.motif_set.motifs),
+        [delta.text for delta in settings.deltas],
+    )
     kept = [name.strip() for name in keep.split(",")] if isinstance(keep, str) else keep or ()
     if taken := {*kept} & {*names}:
         raise TmppError(
             f"`keep` cannot take {min(taken)!r}, as the result has a value of that name"
         )
     place = check_table(output, force)
-    source = EdgeInput(edges, read_options, settings.durations, keep=kept, self_loops=True)
+    source = EdgeInput(
+        edges,
+        read_options,
+        settings.durations,
+        keep=kept,
+        conditions=settings.conditions,
+        self_loops=True,
+    )
     with source.start_job(
         place and TableOutput(place),
         run_options,
@@ -119,6 +139,7 @@ def events(
         coded = source.read(job)
         assert coded.input_rows is not None
         deltas = [coded.clock.whole_ticks(delta) for delta in settings.deltas]
+        kernel = _choose_kernel(job, coded, settings, deltas)
         table = EventTable(coded.input_rows, score_events(job, kernel, coded, deltas), names)
         read = dict(coded.summary)
         summary = {"rows": len(table), "self-loops": read.pop("self_loops"), "values": len(names)}
@@ -131,6 +152,16 @@ def events(
             frames = EventTable(table.rows, segments, names).frames()
             write_table(frames, place, force, long=True)
     return Events(scan_table(place, table.schema), names, info)
+
+
+def _choose_kernel(job: Job, edges: Edges, settings: Settings, deltas: list[int]) -> EventKernel:
+    usual = ThreeEdgeEvents(settings.ties == "strict", settings.undirected)
+    if settings.usual:
+        return usual
+    kernel = settings.pattern_kernel(edges)
+    # Planning a count refuses a search that would take too long.
+    plan_exact(job, kernel, edges, deltas)
+    return PatternEvents(kernel, usual)
 
 
 def _as_query(table: EventTable) -> pl.LazyFrame:

@@ -22,6 +22,8 @@ from tmpp_scale.cli.output import summarise
 @click.option("--keep", metavar="COLUMNS", help="Columns of the input to carry along, as id,label.")
 @flags.ties
 @click.option("--undirected", is_flag=True, help="Fold the 36 motifs into five.")
+@flags.motifs
+@flags.allow_slow
 @flags.reading
 @flags.running
 def events(**arguments: Any) -> None:

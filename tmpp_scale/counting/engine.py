@@ -110,6 +110,9 @@ class Settings:
     def kernel(self, edges: Edges) -> Kernel:
         if self.usual:
             return ThreeEdgeKernel(self.motif_set, self.ties == "strict")
+        return self.pattern_kernel(edges)
+
+    def pattern_kernel(self, edges: Edges) -> PatternKernel:
         if self.conditions and edges.flags is None:
             raise TmppError("the motifs have conditions, and these edges have lost their rows")
         motif_set = MotifSet(self.motif_set.patterns)

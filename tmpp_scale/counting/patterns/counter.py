@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import batched
+from itertools import batched, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from tmpp_scale.counting.kernel import EdgeSample, Span, Tally
 from tmpp_scale.counting.patterns.matcher import Layer, Matcher, Rules
 from tmpp_scale.counting.patterns.program import Program, search_order
 from tmpp_scale.edges.windows import cut_windows
+from tmpp_scale.errors import TmppError
 from tmpp_scale.motifs.families import conditions_of
 from tmpp_scale.motifs.grid import MotifSet
 from tmpp_scale.runtime.budget import Budget
@@ -23,8 +24,8 @@ _MEMORY_PER_NODE, _MEMORY_PER_CELL = 60, 20
 _MEMORY_PER_HUB_EDGE, _MEMORY_PER_LEAF, _MEMORY_PER_STEP = 210, 104, 16
 _CACHED_EDGES, _STEP = 1 << 16, 256
 
-type Check = Callable[[Matcher, Program, Span, np.ndarray, np.ndarray], None]
-"""Is shown each search before it starts, with its last edges and the numbers of its nodes."""
+type Check = Callable[[Matcher, Program, Span, np.ndarray, np.ndarray | None], None]
+"""Is shown each search before it starts, with its last edges and its nodes' numbers if known."""
 
 
 class Batch(NamedTuple):
@@ -82,22 +83,20 @@ class Counter:
                 tally = tally_of(table, order, nodes, batch.columns, self.motif_set, instances)
                 yield replace(tally, unit=unit)
 
-    def count_by_edge(self, span: Span, check: Check) -> np.ndarray:
-        """Return [edge of the core, motif]: the instances that end with each, as uint64."""
-        coded, nodes = code_nodes(span)
-        (batch,) = self.batches()
-        found = np.zeros((len(span) - span.core, len(self.motif_set.motifs)), np.uint64)
-        table = np.zeros((len(nodes), len(batch.columns)), np.uint64)
-        for window in self._windows(coded, len(nodes)):
-            matcher, last_edges = self.matcher(window, len(nodes)), _core(window)
-            check(matcher, batch.program, window, last_edges, nodes)
-            by_edge = np.zeros((len(window), len(batch.motifs)), np.uint64)
-            instances = matcher.count(batch.program, last_edges, table, by_edge)
+    def count_by_edge(
+        self, coded: Span, nodes: int, cuts: list[int], check: Check
+    ) -> Iterator[np.ndarray]:
+        """Between each two cuts, yield [edge, motif]: the instances that end with each edge."""
+        (batch,), matcher = self.batches(), self.matcher(coded, nodes)
+        check(matcher, batch.program, coded, _core(coded), None)
+        for start, stop in pairwise(cuts):
+            counts, instances = matcher.count_by_edge(batch.program, start, stop)
             if instances >= 2.0**63:
-                raise OverflowError
-            start = window.start + window.core - span.start - span.core
-            found[start : start + len(last_edges), batch.motifs] = by_edge[window.core :]
-        return found
+                raise TmppError(
+                    "some events end more motif instances than a 64-bit count holds (9.22e+18);"
+                    " use a shorter `delta`"
+                )
+            yield counts.take(np.argsort(batch.motifs), axis=1)
 
     def matcher(self, coded: Span, nodes: int) -> Matcher:
         return Matcher(coded, nodes, self.layers, self.rules)

@@ -41,7 +41,7 @@ class PatternKernel:
 
     def window_sizes(self, edges: int, budget: Budget) -> tuple[int, int]:
         usual = min(max(edges // _FEWEST_PIECES, _SMALLEST_CORE), _LARGEST_CORE)
-        return usual, min(budget.task // self._memory_per_edge, _MOST_EVENTS // self._layers)
+        return usual, min(budget.task // self.memory_per_edge, _MOST_EVENTS // self._layers)
 
     def balance(
         self, job: Job, edges: Edges, pieces: list[Piece], effort: float, nodes: LazyArray | None
@@ -56,8 +56,9 @@ class PatternKernel:
             task = partial(self._probe, edges, delta, most, nodes)
             found = job.stage("Estimating the work", task, probes)
             elapsed = density.spread(probes, found)
-            seconds, costs = seconds + effort * elapsed[-1], costs + found
+            costs += found
             for piece in (piece for piece in pieces if piece.delta == delta):
+                seconds += effort * density.seconds(piece.window, elapsed)
                 balanced += density.divide(piece, min(effort, 1) * elapsed, most)
         seconds /= job.executor.threads
         if seconds > work.MOST_SECONDS and not self.allow_slow:
@@ -73,7 +74,7 @@ class PatternKernel:
             halo = max(halo, density.longest_halo(piece.window))
         reason = f"other motifs than the 36 need the {halo:,} edges of one `delta` in one task"
         # Nodes take room too, and a larger budget may hold scratch arrays in a part of it.
-        raise job.budget.too_small(2.5 * halo * self._memory_per_edge, reason)
+        raise job.budget.too_small(2.5 * halo * self.memory_per_edge, reason)
 
     def near(self, span: Span, nodes: np.ndarray, delta: int) -> Span:
         rules = replace(self.rules, delta=delta)
@@ -93,10 +94,12 @@ class PatternKernel:
                 counter = self._counter(motifs, piece.delta)
                 yield from counter.count(span, budget, self._check, drawn)
 
-    def count_by_edge(self, span: Span, delta: int) -> np.ndarray:
-        """Return [edge of the core, motif]: the instances that end with each edge."""
+    def count_by_edge(
+        self, coded: Span, nodes: int, delta: int, cuts: list[int]
+    ) -> Iterator[np.ndarray]:
+        """Between each two cuts, yield [edge, motif]: the instances that end with each edge."""
         motifs = tuple(range(len(self.motif_set.motifs)))
-        return self._counter(motifs, delta).count_by_edge(span, self._check)
+        return self._counter(motifs, delta).count_by_edge(coded, nodes, cuts, self._check)
 
     @property
     def sampled_motifs(self) -> tuple[int, ...]:
@@ -128,7 +131,7 @@ class PatternKernel:
         return 1 + len(conditions_of(self.motif_set.patterns))
 
     @property
-    def _memory_per_edge(self) -> int:
+    def memory_per_edge(self) -> int:
         return int(_SPARE_MEMORY * MEMORY_PER_EVENT) * self._layers
 
     def _counter(self, motifs: tuple[int, ...], delta: int) -> Counter:
@@ -142,6 +145,7 @@ class PatternKernel:
             return work.Cost()
         read = Window(start, core, min(stop, start + most))
         span = Piece(read, delta).load(edges)
+        span = span.take(np.flatnonzero(span.ends[:, 0] != span.ends[:, 1]))
         span = span if nodes is None else self.near(span, nodes[:], delta)
         if span.core == len(span):
             return work.Cost()
@@ -158,7 +162,7 @@ class PatternKernel:
         program: Program,
         span: Span,
         last_edges: np.ndarray,
-        nodes: np.ndarray,
+        nodes: np.ndarray | None,
     ) -> None:
         """Refuse a stretch that the probes missed, if it alone is past the limit."""
         if not self.allow_slow:

@@ -1,7 +1,7 @@
 """Match patterns among edges that are in memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,7 +17,7 @@ type Layer = int | None
 
 _NO_TABLE = np.zeros((0, 0), np.uint64)
 _NO_LISTING = Listing(np.zeros((0, 0), np.int64), np.zeros(1, np.int64), 0, 0)
-_NO_CREDITS = tips.Credits(_NO_TABLE, _NO_TABLE, _NO_TABLE, _NO_TABLE.astype(bool), _NO_LISTING)
+_NO_CREDITS = tips.Credits(_NO_TABLE, _NO_TABLE, 0, _NO_TABLE, _NO_TABLE.astype(bool), _NO_LISTING)
 _NO_REHEARSAL = search.Rehearsal(np.empty(0), np.empty(0))
 
 
@@ -45,6 +45,7 @@ class Matcher:
         floors = np.empty((len(time) * rules.consecutive, 2, 2), np.uint32)
         if rules.consecutive:
             index.find_floors(ends, turn, np.full((nodes, 2), -1), floors)
+        self.rules = rules
         self._edges, layer = len(time), np.zeros(len(time), np.uint8)
         self._edge_of: np.ndarray | None = None
         if span.flags is not None and list(layers) != [None]:
@@ -68,43 +69,31 @@ class Matcher:
             np.zeros(nodes, np.uint32),
         )
 
-    def count(
-        self,
-        program: Program,
-        last_edges: np.ndarray,
-        table: np.ndarray,
-        by_edge: np.ndarray | None = None,
-    ) -> float:
+    def count(self, program: Program, last_edges: np.ndarray, table: np.ndarray) -> float:
         """Add the instances that end with the sorted `last_edges` to `table` [node, column].
 
-        They are also added to `by_edge` [edge, motif], if it is given. Both are uint64, and wrap.
-        Returns about how many there are, by which the caller notices that.
+        It is uint64, and wraps. Returns about how many there are, by which the caller notices that.
         """
-        found, anchors = self._index, self._anchors(last_edges)
-        if not len(anchors):
-            return 0.0
-        events = len(found.events)
-        by_event = np.zeros((0, 0) if by_edge is None else (events, by_edge.shape[1]), np.uint64)
-        steps = np.zeros((program.leaves, 2 * events), np.uint64)
-        owing = np.zeros((len(steps), found.nodes), bool)
-        credits = tips.Credits(table, by_event, steps, owing, _NO_LISTING)
-        instances = 0.0
-        if len(program.roots):
-            instances += self._search(program, anchors, credits)
-            tips.settle_leaves(found, program.operations, credits)
-        if len(program.fans):
-            is_anchor = np.zeros(events, bool)
-            is_anchor[anchors] = True
-            for fan in program.operations[program.fans]:
-                bound = self._stack.bound
-                instances += tips.count_whole_fans(
-                    found, fan, is_anchor, bound, self._space, credits
-                )
-        if by_edge is not None and self._edge_of is not None:
-            np.add.at(by_edge, self._edge_of, by_event)
-        elif by_edge is not None:
-            by_edge += by_event
+        credits = self._credits(table, program.leaves)
+        instances = self._count(program, self._anchors(last_edges), credits)
+        tips.settle_leaves(self._index, program.operations, credits)
         return instances
+
+    def count_by_edge(self, program: Program, start: int, stop: int) -> tuple[np.ndarray, float]:
+        """Return the instances [edge, motif] that end with each edge, and their rough sum."""
+        # What nodes are owed is not wanted, so it all goes to one place.
+        operations = program.operations.copy()
+        operations["columns"] = operations["leaf"] = 0
+        anchors, motifs = self._anchors(np.arange(start, stop)), int(operations["motif"].max()) + 1
+        by_event = np.zeros((len(anchors), motifs), np.uint64)
+        credits = self._credits(np.zeros((self._index.nodes, 1), np.uint64), 1)
+        credits = credits._replace(by_event=by_event, first_event=int(anchors[:1].sum()))
+        instances = self._count(replace(program, operations=operations), anchors, credits)
+        if self._edge_of is None:
+            return by_event, instances
+        by_edge = np.zeros((stop - start, motifs), np.uint64)
+        np.add.at(by_edge, self._edge_of[anchors] - start, by_event)
+        return by_edge, instances
 
     def rehearse(self, program: Program, last_edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Estimate the steps that `count` would take, by last edge and by node."""
@@ -124,6 +113,21 @@ class Matcher:
         self._search(program, self._anchors(last_edges), _NO_CREDITS._replace(listing=listing))
         events = listing.rows[: listing.filled[0]]
         return events.copy() if self._edge_of is None else self._edge_of[events]
+
+    def _credits(self, table: np.ndarray, leaves: int) -> tips.Credits:
+        steps = np.zeros((leaves, 2 * len(self._index.events)), np.uint64)
+        owing = np.zeros((leaves, self._index.nodes), bool)
+        return _NO_CREDITS._replace(table=table, steps=steps, owing=owing)
+
+    def _count(self, program: Program, anchors: np.ndarray, credits: tips.Credits) -> float:
+        instances = self._search(program, anchors, credits) if len(program.roots) else 0.0
+        if len(program.fans):
+            is_anchor = np.zeros(len(self._index.events), bool)
+            is_anchor[anchors] = True
+            space = self._stack.bound, self._space
+            for fan in program.operations[program.fans]:
+                instances += tips.count_whole_fans(self._index, fan, is_anchor, *space, credits)
+        return instances
 
     def _search(
         self,

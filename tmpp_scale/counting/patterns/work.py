@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import ceil
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from tmpp_scale.errors import TmppError
 
 MOST_SECONDS = 3600
 """A count that is expected to take longer is refused, unless it is allowed to be slow."""
-_SECONDS_PER_STEP, _SECONDS_PER_EDGE = 6e-9, 4e-8
+_SECONDS_PER_STEP, _SECONDS_PER_EDGE = 8e-9, 4e-8
 _EDGES_PER_REHEARSED, _FEWEST_REHEARSED, _MOST_REHEARSED = 512, 32, 256
 _PROBES, _DENSE_PROBES, _PROBE_CORE, _MOST_PROBED = 12, 4, 1 << 14, 1 << 22
 _FEWEST_TASKS, _SHORTEST_TASK, _LONGEST_TASK = 32, 0.1, 20.0
@@ -31,6 +32,7 @@ class Cost(NamedTuple):
     hub: int | None = None
     """The node at which much of the time goes, if there is one."""
     ticks: tuple[int, int] = (0, 0)
+    """The delta that ends with the costliest edge."""
 
 
 def rehearse(
@@ -38,7 +40,7 @@ def rehearse(
     program: Program,
     span: Span,
     last_edges: np.ndarray,
-    nodes: np.ndarray,
+    nodes: np.ndarray | None,
     thorough: bool = False,
 ) -> Cost:
     """Search a few branches from a few of the last edges. `nodes` numbers the span's nodes."""
@@ -50,16 +52,19 @@ def rehearse(
     bounds = np.arange(count + 1) * len(last_edges) // count
     places = bounds[:-1] + (np.arange(count) * 0.6180339887 % 1 * np.diff(bounds)).astype(int)
     by_edge, by_node = matcher.rehearse(program, last_edges[places])
-    hub = int(by_node.argmax())
+    hub, worst = int(by_node.argmax()), last_edges[places[[by_edge.argmax()]]]
+    (first,) = halo_starts(span.time, worst, matcher.rules.delta)
     return Cost(
         float(by_edge @ np.diff(bounds)) * _SECONDS_PER_STEP,
-        int(nodes[hub]) if by_node[hub] > _HUB_SHARE * by_edge.sum() else None,
-        (int(span.time[last_edges[0]]), int(span.time[last_edges[-1]])),
+        int(nodes[hub])
+        if nodes is not None and by_node[hub] > _HUB_SHARE * by_edge.sum()
+        else None,
+        (int(span.time[first]), int(span.time[worst[0]])),
     )
 
 
 def too_slow(edges: Edges, seconds: float, worst: Cost) -> TmppError:
-    first, last = edges.clock.times(np.array(worst.ticks)).cast(str)
+    first, last = map(edges.clock.format, worst.ticks)
     place = f"from {first} to {last}"
     if worst.hub is not None:
         place = f"at the node {node_ids(edges.labels, np.array([worst.hub]))[0]!r}, {place}"
@@ -91,6 +96,10 @@ class Density:
         reach = halo_starts(times, np.arange(len(times)), delta)
         return cls(np.maximum(reach - 1, 0) * INDEX_STEP, len(edges))
 
+    @cached_property
+    def _places(self) -> np.ndarray:
+        return np.append(np.arange(len(self.starts)) * INDEX_STEP, self.edges)
+
     def window(self, core: int, stop: int) -> Window:
         return Window(int(self.starts[core // INDEX_STEP]), core, stop)
 
@@ -115,7 +124,7 @@ class Density:
 
         An edge outside the probes costs what one does in the probe that is most like it in density.
         """
-        places = np.append(np.arange(len(self.starts)) * INDEX_STEP, self.edges)
+        places = self._places
         halos = places[:-1] - self.starts
         owned = [slice(core // INDEX_STEP, -(-stop // INDEX_STEP)) for _, core, stop in probes]
         rates = np.array(
@@ -128,11 +137,13 @@ class Density:
             by_edge[own] = rate
         return np.append(0, np.cumsum(by_edge * np.diff(places)))
 
+    def seconds(self, window: Window, elapsed: np.ndarray) -> float:
+        return float(np.diff(np.interp(window[1:], self._places, elapsed))[0])
+
     def divide(self, piece: Piece, elapsed: np.ndarray, most: int) -> Iterator[Piece]:
         """Cut a core into even tasks that load at most `most` edges, where its halos allow."""
         _, core, stop = piece.window
-        places = np.append(np.arange(len(self.starts)) * INDEX_STEP, self.edges)
-        seconds = np.diff(np.interp([core, stop], places, elapsed))[0]
+        seconds = self.seconds(piece.window, elapsed)
         task = min(max(elapsed[-1] / _FEWEST_TASKS, _SHORTEST_TASK), _LONGEST_TASK)
         # Each task indexes its halo again, which must stay the smaller part of its time.
         task = max(task, 4 * _SECONDS_PER_EDGE * (stop - piece.window.start))

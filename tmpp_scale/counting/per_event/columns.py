@@ -15,9 +15,9 @@ ACTIVITY = tuple(
 type Side = tuple[str, str]
 
 
-def value_names(undirected: bool) -> tuple[str, ...]:
-    """The values at one delta."""
-    return (*(UNDIRECTED if undirected else DIRECTED).motifs, *ACTIVITY)
+def value_names(undirected: bool, motifs: Sequence[str] = ()) -> tuple[str, ...]:
+    """The values at one delta, with the usual motifs unless others are named."""
+    return (*(motifs or (UNDIRECTED if undirected else DIRECTED).motifs), *ACTIVITY)
 
 
 def with_deltas(names: Sequence[str], deltas: Sequence[str]) -> tuple[str, ...]:

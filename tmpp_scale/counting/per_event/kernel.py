@@ -25,6 +25,8 @@ class Events(NamedTuple):
     nodes: int
     held: int
     """No more than this lie within one delta."""
+    flags: np.ndarray | None = None
+    """Which conditions of the motifs each meets."""
 
 
 class EventKernel(Protocol):
@@ -59,7 +61,7 @@ class ThreeEdgeEvents:
         return 2 * edges * _MEMORY_PER_NODE + held * _MEMORY_PER_HELD_EVENT
 
     def values(self, events: Events, delta: int, memory: int) -> Iterator[np.ndarray]:
-        ends, time, core, nodes, held = events
+        ends, time, core, nodes, held, _ = events
         history, width = History(delta, self.strict, self.undirected, nodes, held), len(self.names)
         buffer = np.empty((CHUNK, width), np.int64)
         for first, last, mode in ((0, core, KEEP), (core, len(time), KEEP | SCORE)):

@@ -63,9 +63,10 @@ class _WindowScorer:
         codes, firsts = code_keys(ends.reshape(-1))
         coded = codes.reshape(-1, 2), np.require(time, None, ["C", "W"]), core - start, len(firsts)
         del ends, time, firsts
+        flags = None if self.edges.flags is None else self.edges.flags[start:stop]
         needs = [self.kernel.memory(stop - start, held) for held in piece.held]
         by_delta = [
-            self.kernel.values(Events(*coded, held), delta, memory * need // sum(needs))
+            self.kernel.values(Events(*coded, held, flags), delta, memory * need // sum(needs))
             for delta, held, need in zip(self.deltas, piece.held, needs, strict=True)
         ]
         chunks = (

@@ -6,7 +6,6 @@ Student's t would, and by a part of the clump that a row of this size may hide. 
 all rows: how large are the clumps of the rows that would look this size without them?
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -116,10 +115,11 @@ def estimate_rows(
     """Return the estimates and errors of a few rows, from lines as `add_moments` takes them."""
     moments = Moments.zeros(count, table.shape[1])
     sums = moments.fill(table, rows, windows, strata_of(draw))
+    if draw.of_edges:
+        # These rows are totals. Each class of edges is spread over all clumps, so few are hidden.
+        return moments.estimates, np.sqrt(moments.seen_variances + draw.unseen_per_draw**2)
     studied = study_rows(rows, draw.weights[draw.strata[windows]], sums, count)
     judged = judge(moments.estimates, *studied, draw)
-    # These rows are totals, in which no one edge hides as much as it does in a node's row.
-    draw = replace(draw, of_edges=False)
     errors = standard_errors(moments.estimates, moments.seen_variances, judged, draw)
     return moments.estimates, errors
 

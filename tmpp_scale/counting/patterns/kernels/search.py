@@ -38,8 +38,8 @@ from tmpp_scale.runtime.jit import kernel, step
 from tmpp_scale.runtime.search import seek
 
 _LONG_LIST = 16
-_TRIED = 4
-"""How many of a list's members a rehearsal tries."""
+_TRIED = 3
+"""How many of a list's members a rehearsal tries at least. Past as many levels, it tries one."""
 _MOST_REHEARSED = 50_000
 """The steps after which the rehearsal of one anchor ends."""
 _OPERATION_STEPS, _FAN_STEPS = 3, 3
@@ -313,7 +313,7 @@ def _credit(operation: Any, stack: Stack, credits: Credits, count: np.uint64) ->
     if count:
         credit_bound(operation, stack.bound, credits.table, count)
         if len(credits.by_event):
-            credits.by_event[stack.choices[0].event, operation.motif] += count
+            credits.by_event[stack.choices[0].event - credits.first_event, operation.motif] += count
 
 
 @step
@@ -330,9 +330,11 @@ def _rehearse(
         steps += choices * (operation.bound if operation.kind == op.LEAF else 1)
     elif operation.kind != op.CLOSE:
         steps += length
-        if length > _TRIED:
-            level.stride = length // _TRIED
-            level.place += (turn * 40_503 + level.stop * 977) % level.stride
+        tried = _TRIED if operation.bound < 2 + _TRIED else 1
+        if length > tried:
+            level.stride = length // tried
+            mixed = (turn * 40_503 + level.stop * 977 + level.place) * 2_654_435_761
+            level.place += (mixed >> 16) % level.stride
             level.scale *= level.stride
     rehearsal.by_anchor[turn] += above.scale * steps
     rehearsal.by_node[stack.bound[operation.edge.near]] += above.scale * steps

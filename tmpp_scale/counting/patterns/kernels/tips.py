@@ -35,6 +35,8 @@ class Credits(NamedTuple):
     """[node, column]"""
     by_event: np.ndarray
     """[event, motif]: the instances that end with each event. Empty if it is not wanted."""
+    first_event: int
+    """The event of its first row."""
     steps: np.ndarray
     """[leaf operation, member of a node's list]: differences of what its neighbour is owed."""
     owing: np.ndarray
@@ -202,5 +204,7 @@ def count_whole_fans(
         count = credit_fan(operation, space, leaves, credits.table)
         credit_bound(operation, bound, credits.table, count)
         for spoke in space.spokes[: spokes if len(credits.by_event) else 0]:
-            credits.by_event[spoke.event, operation.motif] += np.uint64(spoke.completed)
+            if spoke.completed:
+                row = spoke.event - credits.first_event
+                credits.by_event[row, operation.motif] += np.uint64(spoke.completed)
     return rough
