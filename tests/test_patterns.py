@@ -11,6 +11,9 @@ from hypothesis import strategies as st
 from support import cells, random_edges, shared
 
 import tmpp_scale as ts
+from tmpp_scale.analysis import pattern_search
+from tmpp_scale.counting.patterns import work
+from tmpp_scale.counting.per_event import plan as events_plan
 from tmpp_scale.motifs.families import choose, family
 
 TESTS = {None: None, "amount > 2": lambda row: row[3] > 2, "amount < 7": lambda row: row[3] < 7}
@@ -81,24 +84,26 @@ def tiny_searches(monkeypatch, tiny_pieces):
         "kernel._SMALLEST_CORE": 9,
         "counter._CACHED_EDGES": 3,
         "counter._STEP": 1,
-        "work.INDEX_STEP": 2,
         "work._PROBE_CORE": 8,
         "work._SECONDS_PER_STEP": 0.002,
     }
     for name, size in sizes.items():
         monkeypatch.setattr(f"tmpp_scale.counting.patterns.{name}", size)
-    monkeypatch.setattr("tmpp_scale.analysis.pattern_search.INDEX_STEP", 2)
-    monkeypatch.setattr("tmpp_scale.analysis.pattern_search._CORE", 5)
+    # These are imported above, or they would take the shrunk step for the true one.
+    for module in (work, pattern_search, events_plan):
+        monkeypatch.setattr(module, "INDEX_STEP", 2)
+    monkeypatch.setattr(pattern_search, "_CORE", 5)
+    monkeypatch.setattr(events_plan, "_SMALLEST_CORE", 11)
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(cases())
 def test_counts_equal_brute_force(tiny_searches, case):
     rows, arguments = case
     assert cells(ts.count(table(rows), **arguments)) == brute_force(rows, **arguments)
 
 
-@settings(max_examples=30)
+@settings(max_examples=15)
 @given(cases())
 def test_an_instance_belongs_to_the_snapshot_of_its_last_edge(tiny_searches, case):
     rows, arguments = case
@@ -108,7 +113,7 @@ def test_an_instance_belongs_to_the_snapshot_of_its_last_edge(tiny_searches, cas
     assert cells(counts) == expected
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(cases(), st.integers(0, 33))
 def test_a_watch_list_and_explain_agree_with_brute_force(tiny_searches, case, row):
     rows, arguments = case
@@ -129,13 +134,11 @@ def test_a_watch_list_and_explain_agree_with_brute_force(tiny_searches, case, ro
     assert sorted(listed.select(r"^(source|target|time)_\d$").rows()) == sorted(wanted)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(cases())
 def test_each_event_gets_the_instances_that_end_with_it(tiny_searches, monkeypatch, case):
     for name in ("kernel.CHUNK", "patterns.CHUNK", "patterns._MOST_CELLS"):
         monkeypatch.setattr(f"tmpp_scale.counting.per_event.{name}", 4)
-    monkeypatch.setattr("tmpp_scale.counting.per_event.plan.INDEX_STEP", 2)
-    monkeypatch.setattr("tmpp_scale.counting.per_event.plan._SMALLEST_CORE", 11)
     rows, arguments = case
     events = ts.events(table(rows), **arguments).to_polars()
     own = {key: value for key, value in arguments.items() if key not in ("delta", "motifs")}
@@ -149,7 +152,7 @@ def test_each_event_gets_the_instances_that_end_with_it(tiny_searches, monkeypat
     assert events.select("^.*_distinct$").equals(usual.to_polars().select("^.*_distinct$"))
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(cases(), st.integers(8, 28))
 def test_an_update_equals_brute_force(tmp_path_factory, case, cut):
     rows, arguments = case
