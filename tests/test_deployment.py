@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -13,12 +15,15 @@ from pathlib import Path
 import naive
 import pytest
 from distributed import Client
-from support import cells, python, random_edges, write_edges
+from polars.testing import assert_frame_equal
+from support import cells, python, random_edges, stream, write_edges
 
 import tmpp_scale as ts
+from benchmarks import buckets
 from benchmarks.harness import local_cluster
 from tmpp_scale.runtime import budget
 from tmpp_scale.runtime.job import start_job
+from tmpp_scale.runtime.storage.locations import storage_at
 
 EDGES = random_edges(1)
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
@@ -110,6 +115,53 @@ def test_the_commands_of_the_kubernetes_recipe(s3, tmp_path):
         stack.enter_context(process([*second, *LOOPBACK], env=address))
         counts = ts.count(prepared, 10, output=f"{s3}/out", client=client)
     assert cells(counts) == naive.counts(EDGES, 10)
+
+
+ISOLATED = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+
+
+def test_workers_with_no_shared_disk_go_from_bucket_to_bucket(s3, s3_server, tmp_path, monkeypatch):
+    """One of them is killed, and one request in twenty fails."""
+    if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"]).returncode:
+        pytest.skip("needs Linux mount namespaces, to hide the workers' folders")
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    edges = stream(30_000, nodes=40)
+    for number, part in enumerate(edges.iter_slices(10_000)):
+        storage_at(s3).put(f"edges/{number}.csv", part.write_csv().encode())
+
+    def run_all(edges, out=lambda name: None, **options):
+        counts = ts.count(edges, 30, output=out("counts"), **options)
+        features = ts.features(edges, 5000, output=out("features"), **options)
+        roles = ts.regrole(features, 2, passes=2, output=out("roles"), **options)
+        events = ts.events(edges, 30, output=out("events.parquet"), **options)
+        return [result.to_polars() for result in (counts, features, roles, events)]
+
+    with ExitStack() as stack:
+        proxy = stack.enter_context(buckets.Proxy(s3_server.port, share=0.05))
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{proxy.server_port}")
+        client = stack.enter_context(scheduler(["dask", "scheduler"], tmp_path))
+        worker = [
+            "dask",
+            "worker",
+            client.scheduler.address,
+            *LOOPBACK,
+            "--no-nanny",
+            "--nthreads=1",
+        ]
+        # Each has an empty disk of its own in the place of the client's folder.
+        own_disk = [*ISOLATED, 'mount -t tmpfs none "$TMPDIR" && cd "$TMPDIR" && exec "$@"', "sh"]
+        workers = [
+            stack.enter_context(process([*own_disk, *worker], env={"TMPDIR": str(tmp_path)}))
+            for _ in range(3)
+        ]
+        client.wait_for_workers(3)
+        assert not any(client.run(Path.exists, tmp_path / "scheduler.json").values())
+        proxy.on_request = lambda *_: proxy.seen["PUT"] == 15 and workers[0].kill()
+        found = run_all(f"{s3}/edges", lambda name: f"{s3}/{name}", client=client)
+        assert workers[0].poll() == -signal.SIGKILL
+    assert proxy.seen["faults"] > 30
+    for one, other in zip(found, run_all(edges), strict=True):
+        assert_frame_equal(one, other)
 
 
 @pytest.mark.parametrize(

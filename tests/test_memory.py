@@ -1,0 +1,47 @@
+"""Each heavy stage keeps the peak within `--memory`, on data that would not fit at once."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import tmpp_scale as ts
+from benchmarks.harness import tmpp
+
+BUDGET_MB, EDGES = 460, 3_000_000
+JOBS = {
+    "reading, numbering and sorting text ids": "prepare text.csv",
+    "counting and summing by snapshot": "count edges --delta 20000 --every 1000000",
+    "a delta that holds half of the edges": "count edges --delta 1500000 --until 1500000",
+    "sampling": "count edges --delta 2000 --sample 0.5",
+    "null models": "significance edges --delta 2000 --replicates 2",
+    "patterns": "count edges --delta 20000 --motif cycles",
+    "features per event": "events text.csv --delta 20000 -o out.parquet",
+    "features per snapshot": "features edges --every 100000 --kind refex",
+    "roles": "roles features --rank 3 --passes 2",
+    "clusters": "cluster counts --min-count 1 --min-events 1 --method summary -k 3 -o out.csv",
+    "updating": "update counts later.parquet",
+}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder, random = tmp_path_factory.mktemp("memory"), np.random.default_rng(0)
+    source, target = (400_000 * random.random((2, EDGES)) ** 3).astype(int)
+    edges = pl.DataFrame({"source": source, "target": target, "time": random.permutation(EDGES)})
+    text = edges.with_columns(pl.format("account-{}", end).alias(end) for end in edges.columns[:2])
+    text.write_csv(folder / "text.csv")
+    edges.head(EDGES // 10).with_columns(pl.col("time") + EDGES).write_parquet(
+        folder / "later.parquet"
+    )
+    prepared = ts.prepare(edges, folder / "edges")
+    ts.count(prepared, 20_000, output=folder / "counts")
+    ts.features(prepared, 300_000, kind="refex", output=folder / "features")
+    return folder
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_the_peak_is_within_the_budget(folder, monkeypatch, job):
+    monkeypatch.chdir(folder)
+    words = JOBS[job].split()
+    words += [] if words[0] == "update" else ["--force"] + ["-o", "out"] * ("-o" not in words)
+    assert 150 < tmpp(*words, "--memory", f"{BUDGET_MB}MB").peak_mb <= BUDGET_MB
