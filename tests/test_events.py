@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import TOY, random_edges, run, shared, stream
+from support import TOY, random_edges, run, shared, stream, write_edges
 
 import tmpp_scale as ts
 from tmpp_scale.counting.per_event import plan, table
@@ -198,6 +198,38 @@ def test_a_delta_that_does_not_fit_is_refused_with_a_size_that_does():
     (memory,) = re.findall(r"memory='(\w+)'", str(refusal.value))
     found = ts.events(hub, 10**6, memory=memory, workers=8).lazy().select("source_sent_distinct")
     np.testing.assert_array_equal(found.collect().to_series(), leaves - 1)
+
+
+@quickly
+@given(EDGES, st.integers(0, 40), TIES, st.sampled_from(["count", "watch", "prepare"]))
+def test_rows_after_a_store_equal_those_of_all_edges(tmp_path_factory, edges, cut, ties, kind):
+    edges, path = sorted(edges, key=lambda edge: edge[2]), tmp_path_factory.mktemp("after") / "s"
+    old, new = [(0, 1, -9), *edges[:cut]], [*edges[cut:], (7, 0, 20.5)]
+    if kind == "prepare":
+        ts.prepare(old, path)
+    else:
+        ts.count(old, [2, 8], nodes=[0] if kind == "watch" else None, output=path)
+    found = ts.events(new, 8, ties=ties, after=path)
+    assert found.to_numpy().tolist() == naive_events.rows(old + new, 8, ties)[len(old) :]
+    assert found.to_polars()[:, :4].rows() == [(row, *edge) for row, edge in enumerate(new)]
+
+
+def test_after_a_store_that_cannot_give_the_past(tmp_path):
+    edges = sorted(random_edges(0, 200, span=100), key=lambda edge: edge[2])
+    old, new = edges[:150], write_edges(tmp_path / "new.txt", edges[150:])
+    counts, features = ts.count(old, 10), ts.features(old, 20, output=tmp_path / "features")
+    printed = run("events", new, "--delta", 5, "--after", features.path).stdout
+    assert pl.read_csv(io.StringIO(printed))[:, 4:].equals(live(edges, 5)[150:, 4:])
+    for store, rows, delta, message in [
+        (counts, new, 15, "reaches back past"),
+        (features, new, 60, "reaches back past"),
+        (counts, edges[140:], 10, "before the store's end"),
+        (ts.significance(old, 5, replicates=2), new, 5, "takes counts"),
+    ]:
+        with pytest.raises(ts.TmppError, match=message):
+            ts.events(rows, delta, after=store)
+    with pytest.raises(ts.TmppError, match="counts of the same `motifs`"):
+        ts.events(new, 5, after=counts, motifs="x=a>b[time > 1] b>c")
 
 
 def test_on_a_cluster(client, tmp_path):

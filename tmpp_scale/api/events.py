@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import polars as pl
 from polars.io.plugins import register_io_source
@@ -17,6 +18,7 @@ from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.input import EdgeInput
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.export import check_table, scan_table, write_table
+from tmpp_scale.io.stores import find_store, open_store
 from tmpp_scale.io.times.clock import Length
 from tmpp_scale.options import (
     DaskClient,
@@ -34,7 +36,9 @@ from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.rounds import in_rounds
 from tmpp_scale.runtime.storage.locations import with_storage_options
 from tmpp_scale.runtime.storage.workspace import TableOutput
+from tmpp_scale.tables.stored import StoredResult
 lazy from tmpp_scale.counting.per_event.patterns import PatternEvents
+lazy from tmpp_scale.updates.history import check_history, check_reach, follow_store, later_input
 
 _SCRATCH_PER_VALUE = 2
 
@@ -47,6 +51,7 @@ def events(
     *,
     output: PathName | None = None,
     keep: str | Sequence[str] | None = None,
+    after: PathName | StoredResult | None = None,
     ties: Ties = "strict",
     undirected: bool = False,
     motifs: Motifs | None = None,
@@ -87,6 +92,9 @@ def events(
         A .parquet or .csv file to write. Without it, the result is temporary.
     keep : str or sequence of str, optional
         Columns of the input to carry into the result, such as an id and a label.
+    after : path or result, optional
+        A store of counts, features or prepared edges, whose last edges are the past of these.
+        They are read as the store's own were.
     ties : {"strict", "order"}
         An event sees nothing at its own time, or it sees the earlier rows there.
     undirected : bool
@@ -121,7 +129,11 @@ def events(
             f"`keep` cannot take {min(taken)!r}, as the result has a value of that name"
         )
     place = check_table(output, force)
-    source = EdgeInput(
+    store = None if after is None else find_store(after) or open_store(str(after))
+    open_input = (
+        EdgeInput if store is None else partial(later_input, check_history(store, settings))
+    )
+    source = open_input(
         edges,
         read_options,
         settings.durations,
@@ -134,14 +146,18 @@ def events(
         run_options,
         "events",
         settings.to_json(),
+        store and store.version,
         more_per_row=_SCRATCH_PER_VALUE * len(names),
     ) as job:
         coded = source.read(job)
+        read = dict(coded.summary)
+        if store is not None:
+            coded = follow_store(job, store, coded).edges
+            check_reach(store, coded, settings.deltas)
         assert coded.input_rows is not None
         deltas = [coded.clock.whole_ticks(delta) for delta in settings.deltas]
         kernel = _choose_kernel(job, coded, settings, deltas)
         table = EventTable(coded.input_rows, score_events(job, kernel, coded, deltas), names)
-        read = dict(coded.summary)
         summary = {"rows": len(table), "self-loops": read.pop("self_loops"), "values": len(names)}
         info = {"input": read, "settings": settings.to_json(), "summary": summary}
         if place is None:

@@ -20,6 +20,7 @@ from tmpp_scale.cli.output import summarise
 )
 @flags.table
 @click.option("--keep", metavar="COLUMNS", help="Columns of the input to carry along, as id,label.")
+@click.option("--after", metavar="STORE", help="Take the past from this store's last edges.")
 @flags.ties
 @click.option("--undirected", is_flag=True, help="Fold the 36 motifs into five.")
 @flags.motifs

@@ -67,6 +67,37 @@ def follow_store(job: Job, store: Store, later: Edges) -> Joined:
     return join(job, earlier, later, store["node"] if "absent" in store.attrs else None)
 
 
+def check_history(store: Store, settings: Settings) -> Store:
+    if (kind := store.attrs["tmpp_kind"]) not in ("counts", "features", "edges"):
+        raise TmppError(
+            f"{store.path} holds {kind}; `after` takes counts, features or prepared edges"
+        )
+    own = Settings.from_json(store.attrs["settings"]).conditions if kind == "counts" else ()
+    if settings.conditions and list(settings.conditions) != list(own):
+        raise TmppError(
+            f"{store.path} does not know which of its edges meet these motifs' conditions;"
+            " `after` needs counts of the same `motifs`"
+        )
+    return store
+
+
+def check_reach(store: Store, joined: Edges, deltas: Sequence[Duration]) -> None:
+    """Refuse a delta that reaches further back from the later edges than the store's tail does."""
+    clock, halo = joined.clock, joined.halo
+    if halo in (len(joined), store.attrs["input"]["edges"]):
+        return
+    kept_from, last = (int(joined.time[at : at + 1][0]) for at in (0, max(halo - 1, 0)))
+    if store.attrs["tmpp_kind"] == "counts":
+        own = Settings.from_json(store.attrs["settings"]).deltas
+        kept_from = last - max(map(clock.whole_ticks, own))
+    longest = max(deltas, key=clock.whole_ticks)
+    if int(joined.time[halo : halo + 1][0]) - clock.whole_ticks(longest) < kept_from:
+        raise TmppError(
+            f"`delta` {longest.text} reaches back past {clock.format(kept_from)}, from when"
+            f" {store.path} keeps its edges; give counts with that delta, or prepared edges"
+        )
+
+
 def _read_again(job: Job, store: Store) -> Edges:
     """Without a tail, all the store's edges serve, if they are still there and unchanged."""
     read = store.attrs.get("input", {})

@@ -92,16 +92,14 @@ class _WindowScorer:
                 first, used = done, 0
 
 
-def score_events(
-    job: Job, kernel: EventKernel, edges: Edges, deltas: list[int], first: int = 0
-) -> list[Segment]:
-    """Return the packed values of the edges from `first` on, keyed by their rows."""
+def score_events(job: Job, kernel: EventKernel, edges: Edges, deltas: list[int]) -> list[Segment]:
+    """Return the packed values of the edges after their halo, keyed by their rows."""
     assert edges.row is not None
     task = _WindowScorer(kernel, edges, edges.row, deltas, job.scratch, job.budget)
     usual = min(max(len(edges) // _FEWEST_PIECES, _SMALLEST_CORE), _LARGEST_CORE)
     while usual > _SMALLEST_CORE and task.memory(_quiet_piece(usual, deltas)) > job.budget.task / 2:
         usual //= 2
-    (pieces,) = job.stage("Planning", partial(_cut, edges, deltas, first), [usual])
+    (pieces,) = job.stage("Planning", partial(_cut, edges, deltas), [usual])
     if any(max(piece.held) > MOST_EVENTS for piece in pieces):
         raise TmppError(f"more than {MOST_EVENTS:,} events lie within one `delta`; shorten it")
     # The largest go first, so that one that cannot fit is soon found, and threads end together.
@@ -120,15 +118,15 @@ def _quiet_piece(edges: int, deltas: list[int]) -> Piece:
     return Piece(Window(0, 0, edges), (0,) * len(deltas))
 
 
-def _cut(edges: Edges, deltas: list[int], first: int, usual: int) -> list[Piece]:
+def _cut(edges: Edges, deltas: list[int], usual: int) -> list[Piece]:
     """A core is at least as long as its halo, so no event is passed over more than twice or so."""
     index = edges.time_index[:]
     steps = np.arange(len(index))
-    if first >= len(edges):
+    if edges.halo == len(edges):
         return []
     # For each delta and each step of the index, a step before its halo.
     reach = np.array([np.maximum(halo_starts(index, steps, delta) - 1, 0) for delta in deltas])
-    pieces, core = [], first
+    pieces, core = [], edges.halo
     while core < len(edges):
         start = int(reach[:, core // INDEX_STEP].min()) * INDEX_STEP
         stop = core + max(usual, core - start)
