@@ -40,6 +40,11 @@ def step[Function: Callable[..., Any]](function: Function) -> Function:
     return cast(Function, compile_step(function))
 
 
+def unchecked[Function: Callable[..., Any]](function: Function, *like: object) -> Function:
+    """Return a kernel for arguments of exactly these types, without the cost of checking them."""
+    return cast(Function, cast(Any, function).compile(tuple(map(numba.typeof, like))))
+
+
 @cache
 def _digest(source: Path) -> str:
     """Hash what a kernel may build in: a whole `kernels` folder, the motifs and these options."""

@@ -1,11 +1,15 @@
 """The last delta of events on numbered nodes, against which new ones are scored."""
 
+from collections.abc import Callable
+from functools import cached_property
+
 import numpy as np
 
 from tmpp_scale.counting.per_event.columns import cell_columns
 from tmpp_scale.counting.per_event.kernels.sweep import KEEP, sweep
 from tmpp_scale.counting.per_event.kernels.tables import MOST_EVENTS, Tables, empty_tables
 from tmpp_scale.errors import TmppError
+from tmpp_scale.runtime.jit import unchecked
 
 _FEWEST_EVENTS = 1 << 8
 _NO_SCORES = np.empty((0, 0), np.int64)
@@ -43,6 +47,16 @@ class History:
             self._allocate(len(self) * 3 // 2, len(self._tables.nodes))
             self.keep(*held)
             done = sweep(self._tables, ends, time, done, mode, out)
+
+    def run_one(self, ends: np.ndarray, time: np.ndarray, mode: int, out: np.ndarray) -> None:
+        """Like `run`, for one event in contiguous arrays. Checking types would take most of it."""
+        if not self._sweep(self._tables, ends, time, 0, mode, out):
+            self.run(ends, time, mode, out)
+
+    @cached_property
+    def _sweep(self) -> Callable[..., int]:
+        like = np.empty((1, 2), np.uint32), np.empty(1, np.int64), 0, KEEP, _NO_SCORES
+        return unchecked(sweep, self._tables, *like)
 
     def keep(self, ends: np.ndarray, time: np.ndarray) -> None:
         self.run(ends, time, KEEP, _NO_SCORES)

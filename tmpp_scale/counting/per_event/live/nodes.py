@@ -1,6 +1,7 @@
 """Give numbers to the ids of a stream, and take them back from nodes that have gone quiet."""
 
 import re
+from itertools import repeat
 from unicodedata import normalize
 from uuid import UUID
 
@@ -25,7 +26,7 @@ class NodeNumbers:
         missing = options.get("missing")
         self._prefixes = ids.SIDES if options.get("bipartite") else ("", "")
         self.known: dict[str, int] = {}
-        self.names: list[str] = [""] * _STRANGERS
+        self.names = np.full(_STRANGERS, "", object)
         self.free: list[int] = []
         self._missing = frozenset(["", *(ids.ALWAYS_MISSING if missing is None else missing)])
 
@@ -52,17 +53,27 @@ class NodeNumbers:
             self.names[number] = name
         return number
 
+    def numbers(self, names: np.ndarray) -> np.ndarray:
+        """Like `number`, for an array of distinct names."""
+        numbers = np.fromiter(map(self.known.get, names.tolist(), repeat(0)), np.uint32, len(names))
+        if count := len(new := np.flatnonzero(numbers == 0)):
+            numbers[new] = taken = self.free[-count:]
+            del self.free[-count:]
+            self.names[numbers[new]] = names[new]
+            self.known.update(zip(names[new].tolist(), taken, strict=True))
+        return numbers
+
     def reclaim(self, active: np.ndarray, wanted: int) -> int:
         """Free the numbers that are not active, add more if they are few, and say how many."""
-        self.free = (np.flatnonzero(~active[_STRANGERS:]) + _STRANGERS).tolist()
-        for number in self.free:
-            self.known.pop(self.names[number], None)
-            self.names[number] = ""
+        kept = np.flatnonzero(active)
+        self.known = dict(zip(self.names[kept].tolist(), kept.tolist(), strict=True))
         # With as many free as in use, the next sweep is far enough off to pay for itself.
-        added = max(0, max(len(self.known), _FEWEST_FREE) + wanted - len(self.free))
-        self.free += range(len(self.names), len(self.names) + added)
-        self.names += [""] * added
-        self.free.reverse()
+        size = _STRANGERS + len(kept) + max(len(kept), _FEWEST_FREE) + wanted
+        added = max(size - len(active), 0)
+        names = np.full(len(active) + added, "", object)
+        names[kept] = self.names[kept]
+        free = np.concatenate([~active, np.ones(added, bool)])
+        self.names, self.free = names, np.flatnonzero(free)[: _STRANGERS - 1 : -1].tolist()
         return added
 
 

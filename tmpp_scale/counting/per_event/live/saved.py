@@ -20,7 +20,7 @@ _KEY = "tmpp_stream"
 
 def write_stream(scorer: Scorer, file: Path | IO[bytes]) -> None:
     held, settings = scorer.held(), scorer.settings
-    names = pl.Series(held.names, dtype=pl.String)
+    names = pl.Series(held.names.tolist(), dtype=pl.String)
     header = {
         "format": FORMAT,
         "deltas": [delta.text for delta in settings.deltas],
@@ -56,7 +56,7 @@ def read_stream(data: bytes, place: str) -> Scorer:
     scorer = Scorer(settings, header["options"])
     codes, names = ids.code_labels(pl.concat([events["source"], events["target"]]))
     ends, ticks = np.column_stack(np.split(codes, 2)), events["tick"].to_numpy(writable=True)
-    held = Coded(names.to_list(), ends, ticks, header["decimals"], header["times"])
+    held = Coded(names.to_numpy(), ends, ticks, header["decimals"], header["times"])
     scorer.restore(held, header["span"] and tuple(header["span"]), header["rows"])
     return scorer
 

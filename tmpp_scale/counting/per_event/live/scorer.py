@@ -15,6 +15,7 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.io.times.clock import Clock, check_unit
 from tmpp_scale.io.times.numbers import choose_decimals
 from tmpp_scale.options import ReadOptions
+from tmpp_scale.runtime.factorize import code_keys
 
 _CHUNK = 1 << 16
 
@@ -22,7 +23,8 @@ _CHUNK = 1 << 16
 class Coded(NamedTuple):
     """Events in time order, whose `ends` are indexes into `names`."""
 
-    names: list[str]
+    names: np.ndarray
+    """Of `str` objects."""
     ends: np.ndarray
     ticks: np.ndarray
     decimals: int
@@ -67,7 +69,7 @@ class Scorer:
             ends[0, 1] = nodes.known.get(target, source != target)
         out = np.zeros((self._shape[0], 1, self._shape[1]), np.int64)
         for axis, history in enumerate(self._histories):
-            history.run(ends, self._tick, SCORE | KEEP * keep, out[axis])
+            history.run_one(ends, self._tick, SCORE | KEEP * keep, out[axis])
         return out.reshape(-1)
 
     def score_many(self, events: Coded, mode: int = KEEP | SCORE) -> np.ndarray:
@@ -84,10 +86,11 @@ class Scorer:
             # Nodes are numbered a chunk at a time, so that a long table reuses numbers too.
             for start in range(0, count, _CHUNK):
                 stop = min(start + _CHUNK, count)
-                used, local = np.unique(events.ends[start:stop], return_inverse=True)
-                self._reserve(len(used))
-                numbers = [self.nodes.number(events.names[code]) for code in used.tolist()]
-                ends[start:stop] = np.array(numbers, np.uint32)[local]
+                codes = events.ends[start:stop].reshape(-1)
+                local, firsts = code_keys(codes)
+                self._reserve(len(firsts))
+                numbers = self.nodes.numbers(events.names[codes[firsts]])
+                ends[start:stop] = numbers[local].reshape(-1, 2)
                 for axis, history in enumerate(self._histories):
                     history.run(ends[:stop], ticks[:stop], mode, out[axis], start)
         return out[0] if len(out) == 1 else np.hstack(list(out))

@@ -36,7 +36,7 @@ def read_batch(rows: object, options: ReadOptions) -> Batch:
         raise TmppError("a stream takes a table in memory; `ts.events` reads files")
     tables = open_edge_tables(source, options, Spool())
     if not tables:
-        none = Coded([], np.empty((0, 2), np.uint32), np.empty(0, np.int64), 0, "")
+        none = Coded(np.empty(0, object), np.empty((0, 2), np.uint32), np.empty(0, np.int64), 0, "")
         return Batch(pl.DataFrame(schema=dict.fromkeys(_KEYS, pl.Null)), none, None)
     ((table, columns, time_format),) = tables
     parts = table.parts([columns.source, columns.target, *columns.time], Limits(SMALLEST_TASK))
@@ -50,6 +50,6 @@ def read_batch(rows: object, options: ReadOptions) -> Batch:
     keys = pl.DataFrame([labels[ends[:, 0]], labels[ends[:, 1]], times], _KEYS)
     if (order := stable_order(ticks)) is not None:
         ends, ticks = ends.take(order, axis=0), ticks.take(order)
-    names = ids.identity(labels).cast(pl.String).to_list()
+    names = ids.identity(labels).cast(pl.String).to_numpy()
     kind = kind_of(time_format, bool(coded.zoned))
     return Batch(keys, Coded(names, ends, ticks, coded.decimals, kind), order)
