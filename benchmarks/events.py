@@ -104,7 +104,7 @@ def shapes(flags: argparse.Namespace) -> None:
 
 def large(flags: argparse.Namespace) -> None:
     tiling = workloads.CM1600
-    measured = _events(flags, tiling.file(flags), DAY, "--memory", "1GB")
+    measured = _events(flags, tiling.file(flags, ".parquet"), DAY, "--memory", "1GB")
     original = ts.count(flags.shared / "data" / tiling.original, DAY).totals()
     _check_totals(flags, original * tiling.across * tiling.along)
     table = Table("In --memory 1GB", ["input", "tmpp events", "share of the budget"])

@@ -217,14 +217,15 @@ def test_rows_after_a_store_equal_those_of_all_edges(tmp_path_factory, edges, cu
 def test_after_a_store_that_cannot_give_the_past(tmp_path):
     edges = sorted(random_edges(0, 200, span=100), key=lambda edge: edge[2])
     old, new = edges[:150], write_edges(tmp_path / "new.txt", edges[150:])
-    counts, features = ts.count(old, 10), ts.features(old, 20, output=tmp_path / "features")
+    counts = ts.count(old, 10, output=tmp_path / "counts")
+    features = ts.features(old, 20, output=tmp_path / "features")
     printed = run("events", new, "--delta", 5, "--after", features.path).stdout
     assert pl.read_csv(io.StringIO(printed))[:, 4:].equals(live(edges, 5)[150:, 4:])
     for store, rows, delta, message in [
         (counts, new, 15, "reaches back past"),
         (features, new, 60, "reaches back past"),
         (counts, edges[140:], 10, "before the store's end"),
-        (ts.significance(old, 5, replicates=2), new, 5, "takes counts"),
+        (ts.count(old, 10), new, 5, "temporary"),
     ]:
         with pytest.raises(ts.TmppError, match=message):
             ts.events(rows, delta, after=store)

@@ -68,6 +68,8 @@ def follow_store(job: Job, store: Store, later: Edges) -> Joined:
 
 
 def check_history(store: Store, settings: Settings) -> Store:
+    if store.temporary:
+        raise TmppError("the result given as `after` is temporary; make it with an `output`")
     if (kind := store.attrs["tmpp_kind"]) not in ("counts", "features", "edges"):
         raise TmppError(
             f"{store.path} holds {kind}; `after` takes counts, features or prepared edges"
