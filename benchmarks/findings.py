@@ -54,15 +54,15 @@ def ward(flags: argparse.Namespace) -> None:
 
     counts = ts.count(flags.shared / "data" / MATH, WEEK, output=flags.work / "mo.zarr", force=True)
     sums = np.concatenate([rows.instances for rows in counts.blocks()])
-    profiles = counts.profiles(min_count=int(np.sort(sums)[-20_000]))
+    profiles = counts.profiles(min_count=int(np.sort(sums)[-20_000]), min_events=0)
     points = profiles.to_polars().drop("node").to_numpy(order="c")
     trees, seconds = {}, {}
     for name, make, repeat in [
         ("SciPy", lambda: hierarchy.linkage(points, "ward"), 1),
         ("fastcluster", lambda: fastcluster.linkage(points, "ward"), 1),
         ("fastcluster, low memory", lambda: fastcluster.linkage_vector(points, "ward"), 1),
-        ("exact", lambda: profiles.cluster(method="exact"), 2),
-        ("summary", lambda: profiles.cluster(method="summary"), 3),
+        ("exact", lambda: profiles.cluster(2, metric="euclidean", method="exact"), 2),
+        ("summary", lambda: profiles.cluster(2, metric="euclidean", method="summary"), 3),
     ]:
         seconds[name] = harness.call(lambda n=name, f=make: trees.update({n: f()}), repeat)
 

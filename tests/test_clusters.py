@@ -22,7 +22,7 @@ def store(tmp_path_factory):
 
 @pytest.fixture
 def profiles(store):
-    return ts.open(store).at(5).overall().profiles(min_count=1)
+    return ts.open(store).at(5).overall().profiles(min_count=1, min_events=0)
 
 
 @pytest.fixture
@@ -112,7 +112,9 @@ def test_the_suggested_cut_counts_kinds_of_equal_points(k):
 def test_the_mid_clusters_are_the_papers(column, k):
     expected = pl.read_csv(shared("expected/mid-clusters.csv"))
     counts = ts.count(shared("data/mid.csv"), "7d", time_unit="s", largest_scc=True)
-    clusters = counts.profiles(min_count=10, positionless=column == "positionless").cluster(k)
+    clusters = counts.profiles(min_events=0, positionless=column == "positionless").cluster(
+        k, metric="euclidean"
+    )
     assert clusters.to_polars().rows() == expected.select("node", column).rows()
 
 
@@ -125,15 +127,21 @@ def test_the_simulation_study_is_reproduced(scenario, delta, expected):
     for seed in range(100):
         counts = ts.count(ts.simulate(scenario, seed=seed), delta)
         for positionless in (False, True):
-            found = counts.profiles(min_count=1, positionless=positionless).cluster(2).to_polars()
+            found = (
+                counts.profiles(min_count=1, positionless=positionless)
+                .cluster(2, metric="euclidean")
+                .to_polars()
+            )
             confusion = np.histogram2d(blocks[found["node"]], found["cluster"], 2)[0]
             scores.append(confusion[linear_sum_assignment(-confusion)].sum() / len(blocks))
     np.testing.assert_allclose(np.reshape(scores, (100, 2)).mean(0), expected, atol=0.03)
 
 
 def test_a_summary_is_nearly_as_tight_as_exact_ward_on_real_profiles():
-    profiles = ts.count(shared("data/13_slashdot_reply.txt"), 86_400).profiles(min_count=10)
-    points = values(profiles)
+    profiles = ts.count(shared("data/13_slashdot_reply.txt"), 86_400).profiles(
+        min_count=10, min_events=0
+    )
+    points = np.sqrt(values(profiles))
     exact, summary = profiles.cluster(10), profiles.cluster(10, method="summary")
     assert "summary of" in repr(summary) and "exact" in repr(exact)
     assert sum_of_squares(points, summary.labels) < 1.05 * sum_of_squares(points, exact.labels)
@@ -142,7 +150,7 @@ def test_a_summary_is_nearly_as_tight_as_exact_ward_on_real_profiles():
 def test_a_summary_assigns_every_row_however_it_is_run(store, tiny_blocks, monkeypatch):
     for name, size in {"EXACT_BY_DEFAULT": 100, "GROUPS": 60, "_SAMPLE": 200}.items():
         monkeypatch.setattr(f"tmpp_scale.analysis.clusters.{name}", size)
-    profiles = ts.open(store).at(5).profiles(min_count=100)
+    profiles = ts.open(store).at(5).profiles(min_count=100, min_events=0)
     clusters, shares = profiles.cluster(5, workers=1), values(profiles)
     table = clusters.to_polars()
     assert not clusters.exact
@@ -180,9 +188,10 @@ def test_the_command_writes_its_tables_and_picture(store, profiles, tmp_path):
     [
         ([("a", "a", 1)], 10, [], "no motif instances"),
         (TOY, 0, [], "no motif instances at delta 0"),
-        (TOY, 10, [], "lower --min-count"),
-        (TOY, 10, ["--min-count", 1, "-k", 4], "more than the 3 nodes"),
-        (TOY, 10, ["--min-count", 1, "-k", 0], "at least 1"),
+        (TOY, 10, [], "lower --min-events"),
+        (TOY, 10, ["--min-events", 0], "lower --min-count"),
+        (TOY, 10, ["--min-count", 1, "--min-events", 0, "-k", 4], "more than the 3 nodes"),
+        (TOY, 10, ["--min-count", 1, "--min-events", 0, "-k", 0], "at least 1"),
         (TOY, [5, 10], [], "--delta"),
         (TOY, 10, ["--tree", "-"], "a place of its own"),
     ],

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 import xarray
-from support import random_edges, run
+from support import random_edges, run, write_edges
 
 import tmpp_scale as ts
 from tmpp_scale.cli import tmpp
@@ -114,9 +114,10 @@ def test_a_notebook_gets_a_short_view_in_which_ids_are_text(results):
 @pytest.mark.parametrize("job", ["cluster", "unusual", "similar 1", "top M11_1"])
 def test_python_and_the_command_have_the_same_defaults(tmp_path, job):
     edges = [*EDGES, (20, 21, 0), (22, 21, 1), (20, 21, 2)]
+    edges = write_edges(tmp_path / "edges.txt", edges)
     counts, (name, *arguments) = ts.count(edges, 6, output=tmp_path / "counts"), job.split()
     run(name, counts.path, *arguments, "-o", tmp_path / "table.parquet")
     found = getattr(counts.profiles(), name)(*arguments)
     table = found.to_polars() if name == "cluster" else found
     assert table.equals(pl.read_parquet(tmp_path / "table.parquet"))
-    assert (20 in table["node"]) == (name == "top")
+    assert (20 in table["node"]) == (name in ("top", "unusual"))

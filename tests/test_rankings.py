@@ -8,6 +8,7 @@ from support import TOY, run
 
 import tmpp_scale as ts
 from tmpp_scale.edges.lookup import find_node, node_ids
+from tmpp_scale.motifs.grid import DIRECTED
 from tmpp_scale.motifs.wording import phrase
 
 
@@ -55,13 +56,17 @@ def test_the_ring_is_the_most_unusual(counts):
     found = table("unusual", counts.path, "-n", 3).sort("node")
     assert found.select("node", "position").rows() == [(900 + n, f"M24_{n + 1}") for n in range(3)]
     shares = counts.profiles().to_polars().drop("node").to_numpy()
-    nearest = np.sort(cdist(np.sqrt(shares[-3:] / 2), np.sqrt(shares / 2)))[:, 1:21]
-    np.testing.assert_allclose(found["score"], nearest.mean(axis=1) * 30 / 40, rtol=1e-5)
+    nearest = np.sort(cdist(np.sqrt(shares[-3:] / 2), np.sqrt(shares / 2)))[:, 1:31]
+    usual = shares.mean(axis=0) + 0.5 / len(shares)
+    evidence = 30 * (1 + shares[-3:] @ (usual @ usual / 3 / usual) ** 1.5)
+    np.testing.assert_allclose(
+        found["score"], nearest.mean(axis=1) * evidence / (evidence + 20), rtol=1e-5
+    )
 
 
 def test_one_nodes_positions(counts, tmp_path):
     found = table("profile", counts.path, 902, "--plot", tmp_path / "node.png")
-    assert found.rows() == [("M24_3", 30, 1.0, phrase("M24_3"))]
+    assert found.rows() == [("M24_3", 30, 1.0, phrase("M24_3", DIRECTED))]
     assert (tmp_path / "node.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -87,6 +92,8 @@ def test_ids_are_found_across_chunks(monkeypatch):
 
 
 def test_each_position_has_words_of_its_own():
-    assert len({phrase(name) for name in (*ts.COLUMNS, *ts.MOTIFS)}) == 104 + 36
-    assert phrase("M61_1") == "sends to the same node again and again"
-    assert phrase("M66_2") == "collects: it receives from A twice, then it receives from B"
+    assert len({phrase(name, DIRECTED) for name in (*ts.COLUMNS, *ts.MOTIFS)}) == 104 + 36
+    assert phrase("M61_1", DIRECTED) == "sends to the same node again and again"
+    assert (
+        phrase("M66_2", DIRECTED) == "collects: it receives from A twice, then it receives from B"
+    )

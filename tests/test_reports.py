@@ -109,7 +109,7 @@ def test_a_report_keeps_the_choices_made_in_python(tmp_path):
     assert "20 positionless profiles" in page
     clusters = profiles.cluster(3, metric="hellinger")
     page = ts.report(clusters, tmp_path / "clusters.html").read_text("utf-8")
-    assert clusters.method() in html.unescape(page)
+    assert "40 positionless profiles, one per node and snapshot, in 3 clusters" in page
 
 
 def test_tiny_and_empty_counts(tmp_path):

@@ -12,6 +12,7 @@ lazy from tmpp_scale.api.open import open
 lazy from tmpp_scale.api.prepare import prepare
 lazy from tmpp_scale.api.regrole import regrole
 lazy from tmpp_scale.api.report import report
+lazy from tmpp_scale.api.scales import scales
 lazy from tmpp_scale.api.significance import significance
 lazy from tmpp_scale.api.simulate import role_graph, simulate
 lazy from tmpp_scale.api.transformer import EventTransformer as EventTransformer
@@ -22,10 +23,13 @@ lazy from tmpp_scale.results.clusters import Clusters
 lazy from tmpp_scale.results.counts import Counts
 lazy from tmpp_scale.results.events import Events
 lazy from tmpp_scale.results.features import Features
+lazy from tmpp_scale.results.model import ProfileModel
 lazy from tmpp_scale.results.prepared import PreparedEdges
 lazy from tmpp_scale.results.profiles import Profiles
 lazy from tmpp_scale.results.roles import Roles
+lazy from tmpp_scale.results.scales import Scales
 lazy from tmpp_scale.results.significance import Significance
+lazy from tmpp_scale.results.stability import Stability
 lazy from tmpp_scale.results.stream import Stream
 lazy from tmpp_scale.simulation.mulch import Mulch
 
@@ -39,9 +43,12 @@ __all__ = [
     "Features",
     "Mulch",
     "PreparedEdges",
+    "ProfileModel",
     "Profiles",
     "Roles",
+    "Scales",
     "Significance",
+    "Stability",
     "Stream",
     "TmppError",
     "count",
@@ -56,6 +63,7 @@ __all__ = [
     "regrole",
     "report",
     "role_graph",
+    "scales",
     "significance",
     "simulate",
     "update",

@@ -32,12 +32,14 @@ node : str or int
     The node's id.
 n : int
     How many to list.
-metric : {"euclidean", "hellinger"}
-    The paper's distance between profiles, or one that heeds small shares more.
+metric : {"hellinger", "euclidean"}
+    The distance between profiles: one that heeds small shares too, or the paper's.
 k : int, optional
     The number of clusters. Without it, the tree suggests one.
 min_count : int, optional
     Leave out the rows that are in fewer instances.
+min_events : int, optional
+    Leave out the nodes that take part in fewer events, over the whole time.
 min_evidence : float, optional
     Leave out the estimated rows that have less evidence. For profiles the default is 10.
 positionless : bool, optional

@@ -13,8 +13,8 @@ lazy from distributed import Client
 
 from tmpp_scale.errors import TmppError
 
-USUAL_MIN_COUNT = 10
-"""The instances that a node needs to take part in a finding, unless the caller says otherwise."""
+USUAL_MIN_COUNT, USUAL_MIN_EVENTS = 10, 20
+"""The instances and the own events that a profile needs to be compared with others, by default."""
 
 
 class ArrowStream(Protocol):

@@ -48,7 +48,8 @@ def build_tree(
 
 def check_k(k: int, total: int, profiles: CountTable) -> int:
     if whole("`k`", k, 1) > total:
-        advice = ", or lower `min_count`" if profiles.min_count > 1 else ""
+        advice = ", or lower `min_count`" * (profiles.min_count > 1)
+        advice += f"{' and' if advice else ', or lower'} `min_events`" * bool(profiles.min_events)
         owners = "profiles" if profiles.by_snapshot else "nodes with a profile"
         raise TooFewRows(f"`k={k}` is more than the {total:,} {owners}; ask for fewer{advice}")
     return int(k)

@@ -8,7 +8,7 @@ import polars as pl
 from tmpp_scale.analysis.search import MOST_INSTANCES, Search
 from tmpp_scale.counting.engine import Settings
 from tmpp_scale.edges.edge_list import Edges
-from tmpp_scale.edges.lookup import find_node, node_ids
+from tmpp_scale.edges.lookup import find_node, node_ids, take_rows
 from tmpp_scale.edges.snapshots import Snapshots
 from tmpp_scale.errors import TmppError
 from tmpp_scale.motifs.grid import COLUMNS, MotifSet
@@ -87,7 +87,7 @@ def _origins(edges: Edges, places: np.ndarray) -> pl.DataFrame:
     """The row that each edge came from, and its kept columns. A prepared store may know neither."""
     if edges.row is None or edges.input_rows is None:
         return pl.DataFrame()
-    rows = node_ids(edges.row, places).alias("row")
+    rows = pl.Series("row", take_rows(edges.row, places))
     if not (kept := edges.input_rows.schema.keys() - {"row", "source", "target", "time"}):
         return rows.to_frame()
     found = edges.input_rows.fetch(rows.to_numpy())

@@ -1,22 +1,20 @@
 """Find the first few rows of a table of any size, by likeness, by oddness or by one column."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from tmpp_scale.analysis.distances import METRICS, Targets, squares, to_points
+from tmpp_scale.analysis.distances import METRICS, squares, to_points
 from tmpp_scale.analysis.leaves import Leaves
-from tmpp_scale.analysis.samples import no_rows, sample
-from tmpp_scale.errors import TmppError
+from tmpp_scale.analysis.samples import no_rows
 from tmpp_scale.options import one_of, whole
 from tmpp_scale.tables.counts import CountTable
 from tmpp_scale.tables.rows import Rows
 from tmpp_scale.tables.scan import Chunk, Scan
 
 MOST_LISTED = 10_000
-NEIGHBOURS, _COMPARED, _HALF_TRUSTED = 20, 2048, 10
 
 Scorer = Callable[[Rows], tuple[np.ndarray, np.ndarray | None]]
 """Gives each row a score, lowest first and infinite to leave it out, and perhaps a group."""
@@ -27,7 +25,7 @@ def top(scan: Scan[CountTable], columns: list[int], by: str, n: int) -> pl.DataF
     """The scan's table holds counts, not shares."""
     rows, _, _ = first(scan, "Ranking", partial(_amount, columns, by), n)
     count = rows.values[:, columns].sum(axis=1)
-    return _named(scan.table, rows).with_columns(count=count, share=count / rows.instances)
+    return scan.table.listed(rows).with_columns(count=count, share=count / rows.instances)
 
 
 def similar(scan: Scan[CountTable], own: Rows, metric: str, n: int) -> pl.DataFrame:
@@ -35,7 +33,7 @@ def similar(scan: Scan[CountTable], own: Rows, metric: str, n: int) -> pl.DataFr
     point = to_points(own.values / own.instances, one_of("`metric`", metric, METRICS))
     scorer = partial(_distance, own.nodes[0], point, metric)
     rows, distance, _ = first(scan, "Comparing", scorer, n)
-    return _named(scan.table, rows).with_columns(distance=distance)
+    return scan.table.listed(rows).with_columns(distance=distance)
 
 
 def typical(
@@ -49,29 +47,7 @@ def typical(
     """`cluster` is that of each leaf."""
     scorer = partial(_distance_to_centre, leaves, cluster, centres, metric)
     rows, distance, group = first(scan, "Finding typical members", scorer, n)
-    return _named(scan.table, rows).with_columns(cluster=group, distance=distance)
-
-
-def unusual(scan: Scan[CountTable], n: int) -> pl.DataFrame:
-    total, others = sample(scan, _COMPARED)
-    if others.nodes[0] == others.nodes[-1]:
-        raise TmppError("only one node has a profile, so there is none to compare it with")
-    targets = Targets(to_points(others.values, "hellinger"))
-    near = min(NEIGHBOURS, total - 1)
-    rows, score, _ = first(scan, "Comparing", partial(_oddness, targets, others.nodes, near), n)
-    usual = np.empty_like(rows.values)
-    for part, block in _blocks_to_others(targets, others.nodes, rows):
-        usual[part] = others.values[np.argpartition(block, near - 1)[:, :near]].mean(axis=1)
-    excess = to_points(rows.values, "hellinger") - to_points(usual, "hellinger")
-    cells = np.arange(len(score)), np.where(rows.values > 0, excess, -np.inf).argmax(axis=1)
-    positions = [scan.table.columns[column] for column in cells[1]]
-    return _named(scan.table, rows).with_columns(
-        score=-score,
-        position=pl.Series(positions, dtype=pl.String),
-        share=rows.values[cells],
-        usual_share=usual[cells],
-        meaning=scan.table.meanings(positions),
-    )
+    return scan.table.listed(rows).with_columns(cluster=group, distance=distance)
 
 
 def _amount(columns: list[int], by: str, rows: Rows) -> tuple[np.ndarray, None]:
@@ -89,26 +65,6 @@ def _distance_to_centre(
 ) -> tuple[np.ndarray, np.ndarray]:
     group = cluster[leaves.of(rows)]
     return np.sqrt(squares(to_points(rows.values, metric) - centres[group])), group
-
-
-def _oddness(targets: Targets, nodes: np.ndarray, near: int, rows: Rows) -> tuple[np.ndarray, None]:
-    distance = np.empty(len(rows.nodes))
-    for part, block in _blocks_to_others(targets, nodes, rows):
-        block.partition(near - 1)
-        distance[part] = np.sqrt(block[:, :near].clip(0, 1)).mean(axis=1)
-    # A profile from a few instances is far from others by chance.
-    return -distance * rows.instances / (rows.instances + float(_HALF_TRUSTED)), None
-
-
-def _blocks_to_others(
-    targets: Targets, nodes: np.ndarray, rows: Rows
-) -> Iterator[tuple[slice, np.ndarray]]:
-    """Yield squared distances to the targets, where a node is infinitely far from itself."""
-    among = np.isin(rows.nodes, nodes)
-    for part, block in targets.blocks(to_points(rows.values, "hellinger")):
-        for row in np.flatnonzero(among[part]):
-            block[row, nodes == rows.nodes[part][row]] = np.inf
-        yield part, block
 
 
 def first(scan: Scan[CountTable], label: str, scorer: Scorer, n: int) -> Ranked:
@@ -142,7 +98,3 @@ def _lowest(rows: Rows, score: np.ndarray, group: np.ndarray, n: int) -> Ranked:
     place = np.arange(len(order)) - np.searchsorted(group[order], group[order])
     kept = order[(place < n) & (score[order] < np.inf)]
     return rows.take(kept), score[kept], group[kept]
-
-
-def _named(table: CountTable, rows: Rows) -> pl.DataFrame:
-    return table.keys(rows.nodes, rows.snapshots).with_columns(instances=rows.instances)

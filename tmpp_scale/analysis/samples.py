@@ -38,6 +38,11 @@ def no_rows(table: CountTable) -> TooFewRows:
         return TooFewRows(
             f"there are no motif instances at delta {table.deltas[0]}, so no node has a profile"
         )
+    if table.min_events:
+        return TooFewRows(
+            f"no node has {table.min_events:,} events of its own and is in {table.min_count:,}"
+            " instances; lower `min_events` or `min_count`"
+        )
     if table.min_count > 1:
         return TooFewRows(f"no node is in {table.min_count:,} instances or more; lower `min_count`")
     return TooFewRows("no node that was counted is in an instance, so none has a profile")

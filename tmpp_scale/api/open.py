@@ -4,21 +4,23 @@ from typing import Literal, overload
 
 from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.errors import TmppError
-from tmpp_scale.io.stores import open_store
+from tmpp_scale.io.stores import Store, open_store
 from tmpp_scale.options import PathName, StorageOptions
 from tmpp_scale.results.counts import Counts
 from tmpp_scale.results.features import Features
+from tmpp_scale.results.model import ProfileModel
 from tmpp_scale.results.prepared import PreparedEdges
 from tmpp_scale.results.roles import Roles
 from tmpp_scale.results.significance import Significance
 from tmpp_scale.runtime.storage.locations import with_storage_options
 
-type Result = Counts | PreparedEdges | Features | Roles | Significance
+type Result = Counts | PreparedEdges | ProfileModel | Features | Roles | Significance
 
 _CLASS_OF_KIND: dict[str, type[Result]] = {
     "counts": Counts,
     "edges": PreparedEdges,
     "features": Features,
+    "model": ProfileModel,
     "roles": Roles,
     "significance": Significance,
 }
@@ -28,6 +30,10 @@ _CLASS_OF_KIND: dict[str, type[Result]] = {
 def open(
     path: PathName, kind: Literal["counts"], *, storage_options: StorageOptions | None = None
 ) -> Counts: ...
+@overload
+def open(
+    path: PathName, kind: Literal["model"], *, storage_options: StorageOptions | None = None
+) -> ProfileModel: ...
 @overload
 def open(
     path: PathName, kind: Literal["roles"], *, storage_options: StorageOptions | None = None
@@ -52,7 +58,7 @@ def open(
 
     Returns
     -------
-    Counts, PreparedEdges, Features, Roles or Significance
+    Counts, PreparedEdges, Features, ProfileModel, Roles or Significance
 
     Examples
     --------
@@ -61,7 +67,10 @@ def open(
     >>> ts.open("counts.zarr").deltas
     ('10',)
     """
-    store = open_store(path, kind)
-    if store.attrs["tmpp_kind"] not in _CLASS_OF_KIND:
-        raise TmppError(f"{path} holds {store.attrs['tmpp_kind']}; upgrade tmpp-scale to open it")
-    return _CLASS_OF_KIND[store.attrs["tmpp_kind"]](store)
+    return as_result(open_store(path, kind))
+
+
+def as_result(store: Store) -> Result:
+    if (kind := store.attrs["tmpp_kind"]) not in _CLASS_OF_KIND:
+        raise TmppError(f"{store.path} holds {kind}; upgrade tmpp-scale to open it")
+    return _CLASS_OF_KIND[kind](store)

@@ -2,18 +2,25 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, cast
 
-from tmpp_scale.api.open import open
+from tmpp_scale.api.open import as_result
 from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.errors import TmppError
+from tmpp_scale.io.stores import Store, find_store
 from tmpp_scale.io.times.clock import Length
 from tmpp_scale.options import (
     ClusterMethod,
     DaskClient,
+    EdgeData,
     Metric,
     PathName,
     StorageOptions,
+    Ties,
+    Time,
+    Where,
     resources,
+    split_options,
 )
 from tmpp_scale.reports.choices import Choices
 from tmpp_scale.reports.page import Facts, Section, page
@@ -21,6 +28,8 @@ from tmpp_scale.runtime.storage.files import check_output_file, replacing
 from tmpp_scale.runtime.storage.locations import Location, with_storage_options
 from tmpp_scale.tables.stored import StoredResult
 from tmpp_scale.tables.summary import summary_rows
+lazy from tmpp_scale.api.count import count
+lazy from tmpp_scale.api.scales import scales
 lazy from tmpp_scale.reports import counts, roles, significance
 
 # A module loads with its kind's first report.
@@ -30,7 +39,7 @@ _PAGES = {"counts": lambda: counts, "roles": lambda: roles, "significance": lamb
 @with_storage_options
 @with_shared_docs
 def report(
-    store: StoredResult | PathName,
+    store: StoredResult | EdgeData,
     output: PathName,
     *,
     k: int | None = None,
@@ -41,6 +50,25 @@ def report(
     positionless: bool | None = None,
     delta: Length | None = None,
     keep: str | Sequence[str] | None = None,
+    min_events: int | None = None,
+    stability: bool | None = None,
+    ties: Ties | None = None,
+    columns: str | Sequence[str | int] | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    skip_rows: int | None = None,
+    bipartite: bool | None = None,
+    split_targets: str | None = None,
+    time_unit: str | None = None,
+    time_format: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    missing: Sequence[str] | None = None,
+    skip_bad_rows: bool = False,
+    where: Where | None = None,
+    since: Time | None = None,
+    until: Time | None = None,
+    largest_scc: bool = False,
     memory: str | int | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -53,8 +81,9 @@ def report(
 
     Parameters
     ----------
-    store : result or path
-        Counts, their profiles or clusters, roles, a significance test, or a store's path.
+    store : result, path or edges
+        Counts, their profiles or clusters, roles, a significance test, or a store's path. Edges
+        are counted first.
     output : path
         The page to write.
     method : {"auto", "exact", "summary"}, optional
@@ -62,7 +91,12 @@ def report(
     min_count : int, optional
         Leave out the nodes that are in fewer instances; by default 10.
     delta : length, optional
-        One of several deltas; by default the first.
+        One of several deltas; by default the first, or for edges what `scales` suggests.
+    min_events : int, optional
+        Cluster only the nodes that take part in so many events; by default 20.
+    stability : bool, optional
+        Whether to test the clusters on two halves of the stream. By default that is done if the
+        input is still there and has up to 20 million edges.
 
     Returns
     -------
@@ -76,20 +110,34 @@ def report(
     >>> "Kinds of node" in page.read_text()
     True
     """
-    options = resources(locals())
-    choices = Choices(k, metric, method, min_count, min_evidence, positionless, delta, keep)
-    result = store if isinstance(store, StoredResult) else open(store)
-    kind = result.store.attrs["tmpp_kind"]
-    if kind not in _PAGES:
-        raise TmppError(f"{result.path} holds {kind}; a report needs {' or '.join(_PAGES)}")
+    options, (reading, _) = resources(locals()), split_options(locals())
+    chosen = min_count, min_evidence, positionless, delta, keep, min_events, stability
+    choices, why = Choices(k, metric, method, *chosen), list[Section]()
     if Path(output).suffix.lower() not in (".html", ".htm"):
         raise TmppError(f"{output}: a report's name must end in .html")
-    path, module = check_output_file(output, force), _PAGES[kind]()
+    path, found = check_output_file(output, force), find_store(store)
+    if found is None or found.attrs["tmpp_kind"] == "edges":
+        given: dict[str, Any] = {"ties": ties or "strict", **reading, **options}
+        if delta is None:
+            tried = scales(cast(EdgeData, store), **given)
+            delta, why = tried.suggested, [counts.delta_section(tried)]
+        store = count(cast(EdgeData, store), delta, **given)
+    elif reading or ties:
+        raise TmppError(
+            f"`{min(reading, default='ties')}` applies to edges, and not to a store of results"
+        )
+    result = store if isinstance(store, StoredResult) else as_result(cast(Store, found))
+    kind = result.store.attrs["tmpp_kind"]
+    if kind not in _PAGES:
+        raise TmppError(f"{result.path} holds {kind}; a report needs edges, {' or '.join(_PAGES)}")
+    module = _PAGES[kind]()
     for name in sorted(choices.given - module.CHOICES):
         raise TmppError(f"`{name}` does not apply to a report on {kind}")
     run = Section("The run", [Facts(list(summary_rows(result.store.attrs, folders=False)))])
-    title = module.TITLE + (f": {result.path.name}" if result.path else "")
-    text = page(title, [*module.sections(result, choices, options), run])
+    title = module.TITLE + (
+        f": {result.path.name}" if result.path and not result.store.temporary else ""
+    )
+    text = page(title, [*module.sections(result, choices, options), *why, run])
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", errors="replace")
     return path

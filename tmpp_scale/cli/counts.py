@@ -105,6 +105,29 @@ def motifs(
     draw("key", undirected, motifs or None)
 
 
+@click.command()
+@flags.edges
+@flags.table
+@click.option(
+    "--delta", metavar="D", multiple=True, help="Try these, and not the usual range. Repeatable."
+)
+@click.option("--plot", metavar="PICTURE", help="Also draw the table: .png, .svg or .pdf.")
+@flags.ties
+@_undirected
+@flags.reading
+@flags.running
+def scales(
+    output: str | None, delta: tuple[str, ...], plot: str | None, force: bool, **arguments: Any
+) -> None:
+    """Try a range of deltas, and suggest one."""
+    check_tables(force, output)
+    draw = drawer(plot, force)
+    tried = ts.scales(delta=delta or None, **arguments)
+    show(tried.to_polars(), output)
+    draw("scales", tried)
+    click.echo(tried.verdict, err=True)
+
+
 TITLE = "Count motifs"
 
 
@@ -122,4 +145,4 @@ def update(**arguments: Any) -> None:
     summarise(ts.update(**arguments))
 
 
-COMMANDS = (count, motifs, prepare, update, significance)
+COMMANDS = (count, scales, motifs, prepare, update, significance)

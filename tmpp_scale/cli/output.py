@@ -63,7 +63,10 @@ def _aligned(table: pl.DataFrame) -> str:
     columns = []
     for series in table:
         rounded = series.dtype.is_float() and not series.name.startswith(("time", "snapshot"))
-        cells = [series.name, *(f"{x:.3f}" if rounded else printable(str(x)) for x in series)]
+        cells = [
+            series.name,
+            *("" if x is None else f"{x:.3f}" if rounded else printable(str(x)) for x in series),
+        ]
         pad, width = str.rjust if series.dtype.is_numeric() else str.ljust, max(map(len, cells))
         columns.append([pad(cell, width) for cell in cells])
     return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))

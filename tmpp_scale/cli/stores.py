@@ -11,7 +11,10 @@ from tmpp_scale.cli import flags
 from tmpp_scale.cli.output import check_tables, summarise, warn, write
 lazy from tmpp_scale.tables.counts import CountTable
 
-_ROW_FLAGS, _VIEW_FLAGS = ("min_count", "positionless", "min_evidence"), ("overall", "delta")
+_ROW_FLAGS, _VIEW_FLAGS = (
+    ("min_count", "min_events", "positionless", "min_evidence"),
+    ("overall", "delta"),
+)
 
 
 @click.command()
@@ -48,6 +51,7 @@ def info(store: str, as_json: bool, no_check: bool) -> None:
 @click.option("--profiles", is_flag=True, help="Write each row's counts over their sum.")
 @flags.positionless
 @click.option("--min-count", type=int, metavar="N", help="Keep rows with N instances.")
+@click.option("--min-events", type=int, metavar="N", help="Keep nodes with N events of their own.")
 @click.option("--overall", is_flag=True, help="Ignore snapshots: one row per node.")
 @click.option("--totals", is_flag=True, help="Write the motifs' totals, not the nodes' counts.")
 @click.option("--errors", is_flag=True, help="Write the standard errors of estimates.")
@@ -74,6 +78,8 @@ def export(store: str, table: str, force: bool, **choices: Any) -> None:
     result = ts.open(store)
     if isinstance(result, ts.PreparedEdges):
         raise ts.TmppError(f"{store} holds edges, which have no table; run tmpp count on it")
+    if isinstance(result, ts.ProfileModel):
+        raise ts.TmppError(f"{store} holds a model, which has no table; use it with tmpp apply")
     check_tables(force, table)
     if isinstance(result, ts.Counts):
         _export_counts(result.at(choices["delta"]), table, choices)

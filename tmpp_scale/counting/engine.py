@@ -24,6 +24,7 @@ from tmpp_scale.options import Motifs
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.rounds import in_rounds
 from tmpp_scale.runtime.shuffle import Segment
+lazy from tmpp_scale.counting.own_events import write_events
 lazy from tmpp_scale.counting.patterns.kernel import PatternKernel
 lazy from tmpp_scale.counting.patterns.matcher import Rules
 lazy from tmpp_scale.counting.sums import RowIndex, rows_per_chunk, write_counts
@@ -250,6 +251,7 @@ def count_edges(job: Job, edges: Edges, settings: Settings) -> Store:
     """Count exactly, and return the finished store."""
     counting = Counting(job, edges, settings)
     store, totals = counting.count_exactly()
+    write_events(job, store, edges)
     store.put("totals", ["delta", "motif"], totals.sum(axis=1))
     if counting.snapshots:
         store.put("snapshot_totals", ["delta", "snapshot", "motif"], totals)

@@ -48,7 +48,13 @@ def search_ids(
 
 def node_ids(labels: LazyArray, numbers: np.ndarray) -> pl.Series:
     """Return the ids of node numbers that are in any order."""
+    distinct, places = np.unique(numbers, return_inverse=True)
+    return labels_from_numpy(take_rows(labels, distinct)).gather(places)
+
+
+def take_rows(array: LazyArray, numbers: np.ndarray) -> np.ndarray:
+    """Read only the chunks that hold some rows, which may be in any order."""
     distinct, places = np.unique(numbers.astype(np.int64), return_inverse=True)
     chunks = np.split(distinct, np.flatnonzero(np.diff(distinct // NODE_CHUNK)) + 1)
-    found = [labels[near[0] : near[-1] + 1][near - near[0]] for near in chunks if len(near)]
-    return labels_from_numpy(np.concatenate([labels[0:0], *found])).gather(places)
+    found = [array[near[0] : near[-1] + 1][near - near[0]] for near in chunks if len(near)]
+    return np.concatenate([array[0:0], *found])[places]

@@ -1,6 +1,7 @@
 """Pictures of results. Each function returns a matplotlib figure."""
 
 # A module would hide a function of the same name.
+lazy from tmpp_scale.plots.deltas import scales
 lazy from tmpp_scale.plots.diagrams import key, overview
 lazy from tmpp_scale.plots.heatmaps import centroids, profile, shares, totals
 lazy from tmpp_scale.plots.roles import backtest, role_features, role_path, role_shares, transitions
@@ -19,6 +20,7 @@ __all__ = [
     "role_features",
     "role_path",
     "role_shares",
+    "scales",
     "shares",
     "timeline",
     "totals",

@@ -19,6 +19,8 @@ class Choices(NamedTuple):
     positionless: bool | None
     delta: Length | None
     keep: str | Sequence[str] | None
+    min_events: int | None
+    stability: bool | None
 
     @property
     def given(self) -> set[str]:
@@ -32,5 +34,7 @@ class Choices(NamedTuple):
             notes.append(
                 f"This page is about delta {first.deltas[0]}. For {deltas}, choose a delta."
             )
-        selection = first.selection.changed(self.min_count, self.positionless, self.min_evidence)
+        selection = first.selection.changed(
+            self.min_count, self.positionless, self.min_evidence, self.min_events
+        )
         return first.showing(selection), notes

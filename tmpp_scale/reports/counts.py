@@ -9,17 +9,19 @@ import polars as pl
 from tmpp_scale.analysis.explain import list_instances
 from tmpp_scale.analysis.recorded import is_at_hand, recorded_settings, rereading
 from tmpp_scale.analysis.samples import TooFewRows
+from tmpp_scale.analysis.unusual import OnlyOneNode
 from tmpp_scale.errors import TmppError
 from tmpp_scale.motifs.families import conditions_of
 from tmpp_scale.motifs.grid import DIRECTED
-from tmpp_scale.options import USUAL_MIN_COUNT, Resources
-from tmpp_scale.plots import diagrams, heatmaps, timelines, trees
+from tmpp_scale.options import Resources
+from tmpp_scale.plots import deltas, diagrams, heatmaps, timelines, trees
 from tmpp_scale.plots.style import group_colour
 from tmpp_scale.reports.choices import Choices
 from tmpp_scale.reports.page import Block, Command, Note, Picture, Row, Section, Table, shown_path
 from tmpp_scale.results.clusters import Clusters
 from tmpp_scale.results.counts import Counts
 from tmpp_scale.results.profiles import Profiles
+from tmpp_scale.results.scales import Scales
 from tmpp_scale.tables.counts import CountTable
 
 TITLE, CHOICES = "Temporal motif profiles", set(Choices._fields)
@@ -35,47 +37,75 @@ def sections(result: CountTable | Clusters, choices: Choices, options: Resources
         )
     counts, notes = choices.view(Counts(table.store, table.selection))
 
-    def cluster(min_count: int | None) -> Clusters:
-        profiles = counts.overall().profiles(min_count=min_count)
-        metric, method = choices.metric or "euclidean", choices.method or "auto"
-        return profiles.cluster(k, metric=metric, method=method, **options)
+    def cluster(profiles: Profiles) -> Clusters:
+        metric, method = choices.metric or "hellinger", choices.method or "auto"
+        return profiles.cluster(
+            k, metric=metric, method=method, stability=bool(choices.stability), **options
+        )
 
     if isinstance(result, Clusters):
-        if choices.given - {"k", "delta", "keep"}:
+        if choices.given - {"k", "delta", "keep", "stability"}:
             raise TmppError("these clusters are already made, so only `k` can be changed")
-        clusters = result.cut(k or result.k)
+        clusters, everyone = result.cut(k or result.k), result.all_profiles
+        if choices.stability:
+            clusters.stability(**options)
     else:
+        everyone = profiles = counts.overall().profiles()
         try:
-            clusters = cluster(None)
+            clusters = cluster(profiles)
         except TooFewRows:
-            if counts.selection.min_count is not None:
+            if {counts.selection.min_count, counts.selection.min_events} != {None}:
                 raise
-            clusters = cluster(1)
+            clusters = cluster(counts.overall().profiles(min_count=1, min_events=0))
             notes.append(
-                f"Too few nodes are in {USUAL_MIN_COUNT} instances, so all with any are shown."
+                "Too few nodes have enough instances and events, so all with any are shown."
                 " Their profiles are mostly chance; a longer delta finds more instances."
             )
+    clusters = clusters.judged(options) if choices.stability is None else clusters
     return [
-        Section("Kinds of node", [*map(Note, notes), *_kinds(clusters)]),
+        Section("Kinds of node", list(_kinds(clusters, notes))),
         *_cards(clusters, options),
-        *_unusual(clusters, choices, options),
+        *_unusual(Profiles(everyone.store, everyone.selection), choices, options),
         Section("Motifs", list(_motifs(counts, clusters))),
     ]
 
 
-def _kinds(clusters: Clusters) -> Iterator[Block]:
-    counts = clusters.profiles
+def delta_section(tried: Scales) -> Section:
+    caption = (
+        "Reliability is the correlation of the nodes' profiles between two halves of the stream."
+        " What shuffled times give too is due to who meets whom, and not to when."
+    )
+    return Section(
+        "Why this delta",
+        [f"No delta was given. {tried.verdict}", Picture(deltas.scales(tried), caption)],
+    )
+
+
+def _kinds(clusters: Clusters, notes: list[str]) -> Iterator[Block]:
+    counts, stability = clusters.profiles, clusters.known_stability
+    yield clusters.verdict if stability and stability.replicates else Note(clusters.verdict)
+    yield from map(Note, notes)
     yield (
         f"An instance is {_definition(counts)}."
         " Its motif is the pattern that they form, and each node holds a position in it."
         " A node's profile says how often it holds each; nodes of one kind have like profiles."
     )
-    yield Picture(
-        diagrams.overview(clusters),
-        "What each cluster's members do most. Edges are numbered in the order of time."
-        + " The member is the coloured node." * (not counts.selection.positionless),
-    )
-    if len(clusters.linkage):
+    if stability and not stability.replicates and len(stability.axes):
+        ends = (
+            pl.format("{}: {}", f"{end}_end", f"{end}_end_meaning").alias(f"{end} end")
+            for end in ("one", "other")
+        )
+        yield Table(
+            stability.axes.select(*ends, _percent("variance"), pl.col("reliability").round(2)),
+            "The main axes along which nodes differ. Reliability is the correlation of the nodes'"
+            " places on an axis between the two halves.",
+        )
+    if clusters.k > 1:
+        yield Picture(
+            diagrams.overview(clusters),
+            "What each cluster's members do most. Edges are numbered in the order of time."
+            + " The member is the coloured node." * (not counts.selection.positionless),
+        )
         truncated = not clusters.exact or len(clusters.linkage) >= trees.MOST_NAMED
         yield Picture(
             trees.dendrogram(clusters),
@@ -98,7 +128,7 @@ def _definition(counts: CountTable) -> str:
 
 def _cards(clusters: Clusters, options: Resources) -> Iterator[Section]:
     positions = clusters.describe(4).with_columns(_percent("share"))
-    members = clusters.typical(5, **options)
+    members, stability = clusters.typical(5, **options), clusters.known_stability
     for number, centroid in enumerate(clusters.centroids):
         own = pl.col("cluster") == number
         main = positions.filter(own).select("position", "share", "meaning")
@@ -110,20 +140,25 @@ def _cards(clusters: Clusters, options: Resources) -> Iterator[Section]:
             Table(main, "Main positions"),
             Table(members.filter(own).drop("cluster", "distance"), "Most typical members"),
         ]
-        title = f"{clusters.title(number)} · {main['meaning'][0]}"
-        yield Section(title, [picture, Row(tables)], group_colour(number))
+        title, said = f"{clusters.title(number)} · {main['meaning'][0]}", []
+        if clusters.k == 1:
+            title = f"All {clusters.sizes[0]:,} together"
+        elif stability and (overlap := stability.to_polars()["stability"][number]) is not None:
+            said = [f"Its counterparts in the two halves share {overlap:.0%} of their members."]
+        yield Section(title, [*said, picture, Row(tables)], group_colour(number))
 
 
-def _unusual(clusters: Clusters, choices: Choices, options: Resources) -> Iterator[Section]:
-    if clusters.leaves.nodes[0] == clusters.leaves.nodes[-1]:
+def _unusual(profiles: Profiles, choices: Choices, options: Resources) -> Iterator[Section]:
+    try:
+        odd = profiles.unusual(10, **options)
+    except OnlyOneNode:
         return
-    profiles = Profiles(clusters.store, clusters.profiles.selection)
-    odd = profiles.unusual(10, **options)
     scores = pl.Series("score", [f"{score:.2f}" for score in odd["score"]])
     shown = odd.with_columns(_percent("share"), _percent("usual_share"), scores)
     blocks: list[Block] = [
         "These nodes are the least like any others; scores run from 0 to 1. Each has the position"
-        " that sets it apart, its share there, and the usual share among the nodes most like it.",
+        " that sets it apart, its share there, and the usual share among the nodes most like it."
+        " A score ranks what to look at, and is no test.",
         Table(shown),
         *_events(profiles, odd, choices, options),
     ]
@@ -169,6 +204,8 @@ def _explain(counts: CountTable, node: str, position: str) -> Command:
         [] if finds_edges and len(counts.settings["deltas"]) == 1 else ["--delta", counts.deltas[0]]
     )
     flags += ["--ties", "order"] * (not finds_edges and counts.settings["ties"] == "order")
+    if not finds_edges and (unit := counts.info["input"].get("options", {}).get("time_unit")):
+        flags += ["--time-unit", unit]
     if not finds_edges and not counts.settings.keys().isdisjoint(_DEFINITION):
         settings = counts.settings
         flags += [word for motif in settings.get("motifs", ()) for word in ("--motif", motif)]

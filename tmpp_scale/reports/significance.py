@@ -15,7 +15,7 @@ from tmpp_scale.results.significance import Significance
 from tmpp_scale.tables.rows import Rows
 from tmpp_scale.tables.scan import scanning
 
-TITLE, CHOICES = "Motifs against chance", {"min_count", "delta"}
+TITLE, CHOICES = "Motifs against chance", {"min_count", "min_events", "delta"}
 _NULLS = {
     "local": "the edges swap their times at random within blocks of {block}. Who meets whom in each"
     " block stays as observed, and so do slower bursts and rhythms. What stands out is due to the"
@@ -85,7 +85,7 @@ def _nodes(scores: Significance, options: Resources) -> Iterator[Block]:
         return
     places = rows.values.argmax(axis=1)
     names = [scores.columns[place] for place in places]
-    table = {"node": scores.keys(rows.nodes, rows.snapshots)["node"], "column": pl.Series(names)}
+    table = scores.listed(rows).drop("instances").to_dict() | {"column": pl.Series(names)}
     table["meaning"] = scores.meanings(names)
     for title, statistic in (
         ("observed", "observed"),

@@ -1,6 +1,9 @@
 """Ward's clusters of profiles: the tree, and one cut of it."""
 
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
+from html import escape
 
 import numpy as np
 import polars as pl
@@ -11,11 +14,26 @@ from tmpp_scale.analysis.distances import sum_groups
 from tmpp_scale.analysis.leaves import Leaves
 from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.errors import TmppError
-from tmpp_scale.options import DaskClient, PathName, resources
+from tmpp_scale.options import (
+    DaskClient,
+    PathName,
+    Resources,
+    StorageOptions,
+    resources,
+    split_options,
+)
+from tmpp_scale.results.model import ProfileModel
+from tmpp_scale.runtime.storage.locations import with_storage_options
 from tmpp_scale.tables.counts import ProfileTable
 from tmpp_scale.tables.node_table import NodeTable
 from tmpp_scale.tables.rows import Rows
 from tmpp_scale.tables.scan import scanning
+lazy from tmpp_scale.analysis.model import Cut, save_model
+lazy from tmpp_scale.analysis.recorded import is_at_hand
+lazy from tmpp_scale.analysis.stability import Halves
+lazy from tmpp_scale.results.stability import Stability
+
+type _Halves = Halves
 
 _BLOCK_ROWS, _SHOWN = 1 << 18, 30
 
@@ -38,13 +56,15 @@ class Clusters(NodeTable):
         The whole tree, in SciPy's form.
     k : int or None
         Where to cut it. None takes `suggested_k`.
+    halves : Halves, optional
+        The profiles in two halves of the stream, if they have been counted.
 
     Attributes
     ----------
     sizes : numpy.ndarray
         The number of members of each cluster.
     suggested_k : int
-        The cut that is made when none is asked for.
+        The cut that is made when none is asked for. It is 1 if no cut replicates.
 
     Examples
     --------
@@ -63,11 +83,13 @@ class Clusters(NodeTable):
         leaves: Leaves,
         linkage: np.ndarray,
         k: int | None,
+        halves: _Halves | None = None,
     ) -> None:
         super().__init__(profiles.store)
         self.profiles, self.metric, self.leaves, self.linkage = profiles, metric, leaves, linkage
         self.exact = leaves.exact
-        self.suggested_k = trees.suggest_k(linkage)
+        self._halves, self._by_tree, self._asked = halves, trees.suggest_k(linkage), k
+        self.suggested_k = halves.suggest_k(self._by_tree) if halves else self._by_tree
         self.k = self.suggested_k if k is None else check_k(k, len(leaves.leaf), profiles)
         if self.k > len(leaves.sizes):
             raise TmppError(
@@ -101,7 +123,85 @@ class Clusters(NodeTable):
         k : int
             The number of clusters.
         """
-        return Clusters(self.profiles, self.metric, self.leaves, self.linkage, k)
+        return Clusters(self.profiles, self.metric, self.leaves, self.linkage, k, self._halves)
+
+    @with_shared_docs
+    def stability(
+        self,
+        *,
+        memory: str | int | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        client: DaskClient | None = None,
+        scratch: PathName | None = None,
+    ) -> Stability:
+        """Count two interleaved halves of the stream, cluster each, and say how well they agree.
+
+        The input is read again, unless that was done to suggest `k`.
+        """
+        if self._halves is None:
+            self._halves = Halves.count(
+                self.profiles, self.leaves, self.metric, resources(locals())
+            )
+        return Stability(self._halves, self.profiles, self.labels, self._by_tree)
+
+    def judged(self, options: Resources) -> Clusters:
+        # Stability that was not asked for is given where it can be had.
+        if self._halves is None and is_at_hand(self.profiles):
+            with suppress(TmppError):
+                halves = Halves.count(self.profiles, self.leaves, self.metric, options)
+                return Clusters(
+                    self.profiles, self.metric, self.leaves, self.linkage, self._asked, halves
+                )
+        return self
+
+    @property
+    def known_stability(self) -> Stability | None:
+        return self.stability() if self._halves else None
+
+    @property
+    def verdict(self) -> str:
+        """Whether the clusters replicate, in plain words."""
+        known = self.known_stability
+        return (
+            known.verdict
+            if known
+            else "The stability of these clusters was not measured, so they may be chance."
+        )
+
+    @property
+    def all_profiles(self) -> ProfileTable:
+        """The same view, without the minimums for clustering."""
+        return self.profiles.showing(
+            replace(self.profiles.selection, min_count=None, min_events=None)
+        )
+
+    @with_storage_options
+    @with_shared_docs
+    def save(
+        self,
+        output: PathName,
+        *,
+        memory: str | int | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        client: DaskClient | None = None,
+        scratch: PathName | None = None,
+        storage_options: StorageOptions | None = None,
+        force: bool = False,
+    ) -> ProfileModel:
+        """Keep the clusters, and what is usual among all profiles, to apply to other counts.
+
+        Parameters
+        ----------
+        output : path
+            The store to write.
+        """
+        _, options = split_options(locals())
+        cut = Cut(
+            self.profiles, self.metric, self.leaves.points, self._cluster_of_leaf, self.centroids
+        )
+        return ProfileModel(save_model(self.all_profiles, cut, output, options))
 
     @property
     def labels(self) -> np.ndarray:
@@ -187,24 +287,37 @@ class Clusters(NodeTable):
             f" (suggested: {self.suggested_k}). Ward's method with {self.metric.title()}"
             f" distance, {how}."
         )
-        if left_out := profiles.stored_rows - count:
-            why = f"under {profiles.min_count:,}" if profiles.min_count > 1 else "no"
-            evidence = " or too little evidence" * profiles.estimated
-            said += f" Left out: {left_out:,} with {why} instances{evidence}."
-        return said
+        return f"{said} {profiles.left_out(count)}".rstrip()
 
     def __repr__(self) -> str:
-        lines = [self.method(), *self.caveats, "cluster        size  main position"]
-        lines += [
-            f"{number:>7}  {size:>10,}  {position} {share:>4.0%}  {meaning}"
-            for number, size, position, share, meaning in self.describe().head(_SHOWN).rows()
-        ]
-        return "\n".join(lines + [f"and {self.k - _SHOWN:,} more"] * (self.k > _SHOWN))
+        known = self.known_stability
+        lines = [self.verdict, self.method(), *self.caveats]
+        lines.append(f"cluster        size{'  stability' * bool(known)}  main position")
+        for row in self._overview().head(_SHOWN).iter_rows(named=True):
+            stability = f"  {row['stability'] or 0:>9.2f}" if known else ""
+            main = f"{row['position']} {row['share']:>4.0%}  {row['meaning']}"
+            lines.append(f"{row['cluster']:>7}  {row['size']:>10,}{stability}  {main}")
+        lines += [f"and {self.k - _SHOWN:,} more"] * (self.k > _SHOWN)
+        for _, reliability, *ends in known.axes.rows() if known and not known.replicates else ():
+            lines.append(
+                "axis of reliability {:.2f}: from {} ({}) to {} ({})".format(reliability, *ends)
+            )
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
+        known = self.known_stability
+        tables = [self._overview(), *([known.axes] if known and not known.replicates else [])]
         with pl.Config(tbl_rows=_SHOWN, fmt_str_lengths=120, float_precision=2):
-            table = self.describe()._repr_html_()
-        return f"<p>{' '.join([self.method(), *self.caveats])}</p>{table}"
+            shown = "".join(table._repr_html_() for table in tables)
+        return f"<p>{escape(' '.join([self.verdict, self.method(), *self.caveats]))}</p>{shown}"
+
+    def _overview(self) -> pl.DataFrame:
+        known = self.known_stability
+        return (
+            self.describe().with_columns(known.to_polars()["stability"])
+            if known
+            else self.describe()
+        )
 
     def _means(self, by_leaf: np.ndarray) -> np.ndarray:
         weighted = by_leaf * self.leaves.sizes[:, None]

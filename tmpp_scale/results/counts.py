@@ -93,9 +93,12 @@ class Counts(_WithTotals):
         min_count: int | None = None,
         positionless: bool | None = None,
         min_evidence: float | None = None,
+        min_events: int | None = None,
     ) -> Self:
         """Keep some of the rows, or sum each motif's positions."""
-        return self.showing(self.selection.changed(min_count, positionless, min_evidence))
+        return self.showing(
+            self.selection.changed(min_count, positionless, min_evidence, min_events)
+        )
 
     @with_shared_docs
     def profiles(
@@ -104,6 +107,7 @@ class Counts(_WithTotals):
         min_count: int | None = None,
         positionless: bool | None = None,
         min_evidence: float | None = None,
+        min_events: int | None = None,
     ) -> Profiles:
         """Each row's counts over their sum.
 
@@ -112,8 +116,21 @@ class Counts(_WithTotals):
         min_count : int, optional
             Leave out the rows that are in fewer instances. Without it, the table has every row
             with an instance, and findings such as `cluster` take those with 10.
+        min_events : int, optional
+            Leave out the nodes that take part in fewer events. Without it, `cluster` and `similar`
+            take those with 20.
         """
-        return Profiles(self.store, self.selection.changed(min_count, positionless, min_evidence))
+        return Profiles(
+            self.store, self.selection.changed(min_count, positionless, min_evidence, min_events)
+        )
+
+    def events(self) -> pl.DataFrame:
+        """How many events each node takes part in, as source or target, over the whole time."""
+        if "events" not in self.store:
+            raise TmppError(
+                "these counts do not record the nodes' events; count exactly, with this version"
+            )
+        return self.store.labels("node").to_frame().with_columns(events=self.store["events"][:])
 
     def errors(self) -> Errors:
         """The standard errors of this table's values and totals."""

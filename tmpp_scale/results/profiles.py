@@ -15,13 +15,20 @@ from tmpp_scale.options import (
     Metric,
     NodeId,
     PathName,
+    StorageOptions,
     one_of,
     resources,
+    split_options,
 )
+from tmpp_scale.results.model import ProfileModel
+from tmpp_scale.runtime.storage.locations import with_storage_options
 from tmpp_scale.tables.counts import ProfileTable
 from tmpp_scale.tables.rows import Rows
 lazy from tmpp_scale.analysis import ranks
 lazy from tmpp_scale.analysis.clusters import build_tree
+lazy from tmpp_scale.analysis.model import save_model
+lazy from tmpp_scale.analysis.stability import Halves
+lazy from tmpp_scale.analysis.unusual import unusual
 lazy from tmpp_scale.results.clusters import Clusters
 lazy from tmpp_scale.tables.scan import scanning
 
@@ -29,8 +36,9 @@ lazy from tmpp_scale.tables.scan import scanning
 class Profiles(ProfileTable):
     """Each node's counts over their sum. Get them from `Counts.profiles`.
 
-    Unless a `min_count` was chosen, `cluster`, `similar`, `unusual` and `top` by share leave out
-    the nodes in under 10 instances, whose profiles are mostly chance.
+    Unless other minimums were chosen, `cluster` and `similar` leave out the nodes in under 10
+    instances or with under 20 events, whose profiles are mostly chance. `top` by share leaves out
+    the former.
 
     Parameters
     ----------
@@ -54,8 +62,9 @@ class Profiles(ProfileTable):
         self,
         k: int | None = None,
         *,
-        metric: Metric = "euclidean",
+        metric: Metric = "hellinger",
         method: ClusterMethod = "auto",
+        stability: bool | None = None,
         memory: str | int | None = None,
         workers: int | None = None,
         scheduler: str | None = None,
@@ -68,9 +77,17 @@ class Profiles(ProfileTable):
         ----------
         method : {"auto", "exact", "summary"}
             A summary runs on small groups of like profiles. "auto" is exact for up to 30,000.
+        stability : bool, optional
+            Count two halves of the stream, and suggest a `k` that replicates, or 1 if none does.
+            By default that is done if `k` is not given, and the input is still there and has up to
+            20 million edges.
         """
-        with scanning(self.for_findings(), resources(locals())) as scan:
-            return Clusters(scan.table, metric, *build_tree(scan, k, metric, method), k)
+        options, profiles = resources(locals()), self.for_findings()
+        with scanning(profiles, options) as scan:
+            leaves, linkage = build_tree(scan, k, metric, method)
+        halves = Halves.count(profiles, leaves, metric, options) if stability else None
+        clusters = Clusters(profiles, metric, leaves, linkage, k, halves)
+        return clusters.judged(options) if stability is None and k is None else clusters
 
     @with_shared_docs
     def of(self, node: NodeId) -> pl.DataFrame:
@@ -98,7 +115,7 @@ class Profiles(ProfileTable):
         node: NodeId,
         n: int = 10,
         *,
-        metric: Metric = "euclidean",
+        metric: Metric = "hellinger",
         memory: str | int | None = None,
         workers: int | None = None,
         scheduler: str | None = None,
@@ -132,7 +149,7 @@ class Profiles(ProfileTable):
         by : {"count", "share"}
             What to rank by.
         """
-        view = self if one_of("`by`", by, ("count", "share")) == "count" else self.for_findings()
+        view = self if one_of("`by`", by, ("count", "share")) == "count" else self.for_findings(0)
         columns = find_columns(position, self.motif_set)
         counts = self.counts(view.selection.changed(positionless=False))
         with scanning(counts, resources(locals())) as scan:
@@ -141,7 +158,7 @@ class Profiles(ProfileTable):
     @with_shared_docs
     def unusual(
         self,
-        n: int = 10,
+        n: int | None = 10,
         *,
         memory: str | int | None = None,
         workers: int | None = None,
@@ -151,14 +168,45 @@ class Profiles(ProfileTable):
     ) -> pl.DataFrame:
         """The `n` nodes that are least like any others, each with the position that sets it apart.
 
-        The score runs from 0 to 1. It is the mean Hellinger distance to the 20 nearest of up to
-        2,048 sampled profiles, times m / (m + 10) for a node in m instances.
+        The score runs from 0 to 1. It is the mean Hellinger distance to the 30 nearest of up to
+        2,048 sampled profiles, lowered where a profile rests on few instances of common positions.
+
+        Parameters
+        ----------
+        n : int or None
+            How many to list. None scores every node.
         """
-        with scanning(self.for_findings(), resources(locals())) as scan:
-            return ranks.unusual(scan, n)
+        with scanning(self, resources(locals())) as scan:
+            return unusual(scan, n)
+
+    @with_storage_options
+    @with_shared_docs
+    def save(
+        self,
+        output: PathName,
+        *,
+        memory: str | int | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        client: DaskClient | None = None,
+        scratch: PathName | None = None,
+        storage_options: StorageOptions | None = None,
+        force: bool = False,
+    ) -> ProfileModel:
+        """Keep what is usual among these profiles, to score those of other counts.
+
+        Parameters
+        ----------
+        output : path
+            The store to write.
+        """
+        _, options = split_options(locals())
+        return ProfileModel(save_model(self, None, output, options))
 
     def _counts_of(self, node: NodeId) -> Rows:
-        rows = self.counts(replace(self.selection, overall=True, min_count=1)).rows_of(node)
+        rows = self.counts(
+            replace(self.selection, overall=True, min_count=1, min_events=0)
+        ).rows_of(node)
         if not len(rows.nodes):
             why = (
                 "has too little evidence in the sample"

@@ -8,10 +8,11 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from tmpp_scale.edges.lookup import take_rows
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import Store, find_store
 from tmpp_scale.io.times.clock import Duration, Length
-from tmpp_scale.options import USUAL_MIN_COUNT
+from tmpp_scale.options import USUAL_MIN_COUNT, USUAL_MIN_EVENTS
 from tmpp_scale.tables.node_table import NodeTable
 from tmpp_scale.tables.rows import Rows
 from tmpp_scale.tables.selection import EVERYTHING, Selection
@@ -52,6 +53,14 @@ class CountTable(NodeTable):
     @property
     def min_evidence(self) -> float:
         return self.selection.min_evidence or 0
+
+    @property
+    def min_events(self) -> int:
+        if self.selection.min_events and "events" not in self.store:
+            raise TmppError(
+                "these counts do not record the nodes' events, so `min_events` cannot apply"
+            )
+        return self.selection.min_events or 0
 
     @property
     def deltas(self) -> tuple[str, ...]:
@@ -102,7 +111,18 @@ class CountTable(NodeTable):
         kept = instances >= max(self.min_count, self.by_snapshot)
         if self.estimated and self.min_evidence:
             kept &= self.array("evidence", rows) >= self.min_evidence
-        return Rows(*self._index(rows), self._values(counts, rows), instances).take(kept)
+        nodes, snapshots = self._index(rows)
+        if self.min_events and len(nodes):
+            events = self.store["events"][nodes[0] : nodes[-1] + 1]
+            kept &= events[nodes - nodes[0]] >= self.min_events
+        return Rows(nodes, snapshots, self._values(counts, rows), instances).take(kept)
+
+    def listed(self, rows: Rows) -> pl.DataFrame:
+        """What every list says of its rows: who they are, and how much they rest on."""
+        frame = self.keys(rows.nodes, rows.snapshots).with_columns(instances=rows.instances)
+        if "events" not in self.store:
+            return frame
+        return frame.with_columns(events=take_rows(self.store["events"], rows.nodes))
 
     def array(self, name: str, rows: slice = slice(None)) -> np.ndarray:
         """Read from the array of this name that is by snapshot if the view is."""
@@ -159,10 +179,20 @@ class ProfileTable(CountTable):
         found = super().read(rows)
         return found._replace(values=found.values / found.instances[:, None])
 
-    def for_findings(self) -> Self:
-        """Leave out the profiles that are mostly chance, unless a `min_count` was chosen."""
-        chosen = self.selection.min_count is not None
-        return self if chosen else self.showing(self.selection.changed(USUAL_MIN_COUNT))
+    def for_findings(self, min_events: int = USUAL_MIN_EVENTS) -> Self:
+        """Leave out the profiles that are mostly chance, by the minimums that were not chosen."""
+        chosen = self.selection
+        count = USUAL_MIN_COUNT if chosen.min_count is None else None
+        events = min_events if chosen.min_events is None and "events" in self.store else None
+        return self.showing(chosen.changed(count, min_events=events))
+
+    def left_out(self, kept: int) -> str:
+        """Say how many rows the minimums leave out, if any."""
+        reasons = [f"under {self.min_count:,} instances" if self.min_count > 1 else "no instances"]
+        reasons += [f"under {self.min_events:,} events of their own"] * bool(self.min_events)
+        reasons += ["too little evidence"] * self.estimated
+        count = self.stored_rows - kept
+        return f"Left out: {count:,} with {' or '.join(reasons)}." if count else ""
 
     def counts(self, selection: Selection) -> CountTable:
         """The counts of the rows that would have a profile under `selection`."""

@@ -176,7 +176,7 @@ class NodeTable(StoredResult):
         frame = pl.DataFrame({"snapshot": numbers.astype(np.int64)})
         if "snapshot_start" not in self.store:
             return frame
-        if (count := int(numbers.max(initial=-1)) + 1) > len(self._starts):
+        if (count := int(numbers.max(initial=0)) + bool(len(numbers))) > len(self._starts):
             starts = Snapshots.of(self.store.attrs).resized(count).starts()
         else:
             starts = self._starts

@@ -73,7 +73,7 @@ def scanning[Table: NodeTable](
         scratch_bytes = _rows(table, filled) * 4 * (2 * len(table.columns) + 4 * rank + 8)
     if output is None and not options.get("scratch"):
         running["scratch"] = _scratch_folder(table.path, beside, options)
-    recipe = table.path and ["scan", table.store.version, settings]
+    recipe = settings and table.path and ["scan", table.store.version, settings]
     with (
         start_job(output, running, recipe=recipe, scratch_bytes=scratch_bytes) as job,
         scanning_within(job, table, rank, filled) as scan,

@@ -16,6 +16,7 @@ class Selection:
     positionless: bool = False
     min_count: int | None = None
     min_evidence: float | None = None
+    min_events: int | None = None
     statistic: str = "z"
     """What a significance test shows."""
 
@@ -24,6 +25,7 @@ class Selection:
         min_count: int | None = None,
         positionless: bool | None = None,
         min_evidence: float | None = None,
+        min_events: int | None = None,
     ) -> Selection:
         """Take the choices that are given, and keep the others."""
         if min_evidence is not None and not min_evidence >= 0:
@@ -31,6 +33,9 @@ class Selection:
         return replace(
             self,
             min_count=self.min_count if min_count is None else whole("`min_count`", min_count, 0),
+            min_events=self.min_events
+            if min_events is None
+            else whole("`min_events`", min_events, 0),
             positionless=self.positionless if positionless is None else positionless,
             min_evidence=self.min_evidence if min_evidence is None else min_evidence,
         )

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from tmpp_scale.counting.engine import Counting, Settings, partials_of
+from tmpp_scale.counting.own_events import write_events
 from tmpp_scale.counting.partials import Counted
 from tmpp_scale.counting.shuffled.kernels.compare import SUMS, compare
 from tmpp_scale.counting.shuffled.null_models import MOST_EDGES, Shuffler
@@ -58,6 +59,7 @@ def compare_with_null(
     observed, partials = totals_of(counted), [*map(partials_of, counted)]
     store, (index,) = counting.begin_store("significance", bytes_per_cell=32)
     write_counts(job, store, index, counting.motif_set, partials)
+    write_events(job, store, edges)
     store.put("totals", ["delta", "motif"], observed)
     for name, dtype in _ARRAYS.items():
         index.create(store, name, dtype, column=len(counting.motif_set.columns))

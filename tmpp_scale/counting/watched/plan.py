@@ -7,6 +7,7 @@ import numpy as np
 
 from tmpp_scale.counting.engine import PLAIN, Counting, Settings
 from tmpp_scale.counting.kernel import Kernel, Piece, Span, Tally
+from tmpp_scale.counting.own_events import write_events
 from tmpp_scale.counting.watched.watch_list import WatchList
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.tail import write_tail
@@ -25,6 +26,7 @@ def count_watched(job: Job, edges: Edges, settings: Settings, watch_list: WatchL
     kernel = Watched(settings.kernel(edges), job.share(numbers))
     counting = Counting(job, replace(edges, labels=labels), settings, kernel)
     store, _ = counting.count_exactly()
+    write_events(job, store, edges, numbers)
     write_tail(job, store, edges, settings.earliest_needed(edges))
     write_absent(store, absent)
     summary = {}

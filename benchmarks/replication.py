@@ -1,0 +1,149 @@
+"""Whether findings replicate: own events, stability, the choice of delta, and unusual nodes."""
+
+import argparse
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+import tmpp_scale as ts
+from benchmarks import harness
+from benchmarks.findings_data import SCHEMES, amlsim, bitcoin, planted
+from benchmarks.harness import Table
+from benchmarks.roles_data import SIX
+
+DAY = 86_400
+FILES = {
+    "CollegeMsg": "CollegeMsg.txt.gz",
+    "email-Eu-core": "email-Eu-core-temporal.txt.gz",
+    "MathOverflow": "sx-mathoverflow.txt.gz",
+}
+
+
+def real(flags: argparse.Namespace, name: str) -> pl.DataFrame:
+    columns = ["source", "target", "time"]
+    return pl.read_csv(
+        flags.shared / "data" / FILES[name], separator=" ", has_header=False, new_columns=columns
+    )
+
+
+def events(flags: argparse.Namespace) -> None:
+    """How often a node's profile in one half is nearer to its own other half than to another's."""
+    bounds = [2, 5, 10, 20, 50, 200, 10**9]
+    table = Table(
+        "Chance of matching the own other half",
+        ["data", *(f"from {n} events" for n in bounds[:-1])],
+    )
+    for name in FILES:
+        edges = real(flags, name).filter(pl.col("source") != pl.col("target")).sort("time")
+        half = pl.int_range(pl.len()) * 64 // pl.len() % 2
+        counts = ts.count(edges.with_columns(pl.col("source", "target") * 2 + half), DAY)
+        nodes, own = counts.events().to_numpy().T
+        size = nodes.max() // 2 * 2 + 2
+        points, totals = np.zeros((size, 104)), np.bincount(nodes // 2, own)
+        points[nodes] = counts.to_numpy()
+        points = np.sqrt(points / np.maximum(points.sum(axis=1, keepdims=True), 1))
+        cells = []
+        for low, high in pairwise(bounds):
+            one, other = points[0::2], points[1::2]
+            kept = np.flatnonzero((totals >= low) & (totals < high) & one.any(1) & other.any(1))[
+                :2000
+            ]
+            likeness = one[kept] @ other[kept].T
+            cells.append(f"{(1 + np.sign(likeness.diagonal()[:, None] - likeness).mean()) / 2:.2f}")
+        table.row(name, *cells)
+
+
+def stability(flags: argparse.Namespace) -> None:
+    table = Table("Stability", ["data", "suggested delta", "k", "overall", "best at any k", "axes"])
+    college = real(flags, "CollegeMsg")
+    shuffled = college.with_columns(pl.col("source").shuffle(1), pl.col("target").shuffle(2))
+    uniform = pl.DataFrame(
+        np.random.default_rng(0).integers(0, [300, 300, 30_000], (30_000, 3)), college.columns
+    )
+    inputs = {"demo": ts.simulate(), "uniform": uniform, "CollegeMsg, shuffled": shuffled}
+    for name, edges in (inputs | {name: real(flags, name) for name in FILES}).items():
+        options = {} if name in ("demo", "uniform") else {"time_unit": "s"}
+        delta = ts.scales(edges, **options).suggested
+        clusters = ts.count(edges, delta, **options).profiles().cluster()
+        found = clusters.stability()
+        table.row(
+            name,
+            delta,
+            clusters.k,
+            f"{found.overall:.2f}",
+            f"{found.by_k['index'].max():.2f}",
+            len(found.axes),
+        )
+
+
+def scales(flags: argparse.Namespace) -> None:
+    deltas = ["0.1", "0.3", "1", "3", "10", "30", "100"]
+    table = Table(
+        "Accuracy of two clusters, and how often each delta is suggested", ["scenario", *deltas]
+    )
+    for name in ("scenario1", "scenario2"):
+        scores, suggested = [], []
+        for seed in range(100, 120):
+            edges = ts.simulate(name, seed=seed)
+            suggested.append(ts.scales(edges).suggested)
+            for view in ts.count(edges, deltas).each_delta():
+                found = view.profiles(min_count=1).cluster(2).to_polars()
+                same = (found["node"] // 10 == found["cluster"]).sum()
+                scores.append(max(same, len(found) - same) / 20)
+        means = np.reshape(scores, (20, -1)).mean(axis=0)
+        table.row(
+            name, *(f"{x:.2f} ({suggested.count(d)})" for x, d in zip(means, deltas, strict=True))
+        )
+    print("AMLSim:", ts.scales(amlsim(flags.shared)[0]).verdict)
+
+
+def unusual(flags: argparse.Namespace) -> None:
+    ways = [(True, 1), (True, 3), (True, 12), (False, 1), (False, 3), (False, 12)]
+    titles = [f"{'new' if new else 'existing'} accounts, {laps}x" for new, laps in ways]
+    table, (edges, _) = (
+        Table("Copies in the top 100, of five", ["scheme", *titles]),
+        bitcoin(flags.shared),
+    )
+    for scheme in SCHEMES:
+        cells = []
+        for new, laps in ways:
+            more, actors = planted(edges, scheme, laps, 2, new)
+            top = ts.count(more, DAY, motifs=["three-edge", "laundering"]).profiles().unusual(100)
+            cells.append(sum(bool(set(top["node"]) & set(own)) for own in actors))
+        table.row(scheme, *cells)
+    for load, delta in ((bitcoin, DAY), (amlsim, 30)):
+        edges, bad = load(flags.shared)
+        top = ts.count(edges, delta).profiles().unusual(100)["node"]
+        print(f"{load.__name__}: {len(bad & set(top))} bad accounts in the top 100")
+
+
+def balance(flags: argparse.Namespace) -> None:
+    from sklearn.metrics import normalized_mutual_info_score as agreement
+
+    table = Table(
+        "Scales of engineered features", ["scale", "rank 4", "rank 6", "two largest columns"]
+    )
+    for scale in ("balanced", "max"):
+        scores = []
+        for edges, truth in (ts.role_graph(seed=seed) for seed in range(10, 30)):
+            features, roles = (
+                ts.features(edges, 1, scale=scale),
+                truth.sort("node", "snapshot")["role"],
+            )
+            scores.append([agreement(roles, ts.regrole(features, n).U.argmax(1)) for n in (4, 6)])
+        shares = []
+        for network in SIX[2:]:
+            squares = np.square(
+                network.features(flags.shared, scale=scale, sources=256).to_numpy()
+            ).sum((0, 1))
+            shares.append(np.sort(squares)[-2:].sum() / squares.sum())
+        table.row(
+            scale,
+            *(f"{x:.2f}" for x in np.mean(scores, axis=0)),
+            f"{min(shares):.0%} to {max(shares):.0%}",
+        )
+
+
+if __name__ == "__main__":
+    harness.run_parts(harness.parser(__doc__), events, stability, scales, unusual, balance)
