@@ -96,6 +96,8 @@ def _read_full_iso(text: pl.Series) -> Times | None:
         fraction = np.broadcast_to(rest.to_frame().select(_nanoseconds(digits))[:, 0], len(text))
     if whole.has_nulls() or not tail.str.contains(r"^( ?(Z|UTC|[+-][\d:]+))?$").all():
         return None
+    if len(tail) == 1 and tail[0] in ("", "Z"):
+        return Times.of(whole, fraction, 9, zoned=tail[0] == "Z")
     zones = _read_distinct("1970-01-01T00:00:00" + tail, DATE_ORDERS[0])
     return (
         Times.of(whole + pl.Series(zones.whole), fraction, 9, zones.zoned)

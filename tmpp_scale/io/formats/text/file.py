@@ -119,7 +119,10 @@ class TextFile:
             file.readline(0 if start == first else LONGEST_LINE)
             if (start := file.tell()) >= stop:
                 return
-            data = file.read(stop - start - 1) + file.readline(LONGEST_LINE + 1)
+            # The block's end is found first, as joining two reads would copy it.
+            stop = file.seek(stop - 1) + len(file.readline(LONGEST_LINE + 1))
+            file.seek(start)
+            data = file.read(stop - start)
         self._check_lines(data, start)
         if self.quoted and _has_odd_quotes(data):
             raise CutInsideQuotes(self.place)
