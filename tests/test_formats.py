@@ -151,7 +151,7 @@ def test_absurd_files_are_refused(tmp_path, content, message):
 def test_json_values_may_change_their_type(tmp_path, tiny_pieces, monkeypatch):
     monkeypatch.setattr("tmpp_scale.io.formats.json_lines._SAMPLE_BYTES", 200)
     rows = [{"from": 1, "to": 2, "ts": n, "note": '"[{'} for n in range(20)]
-    rows += [{"from": "007", "to": 2, "ts": 20.5}, {"to": 2, "ts": 21}]
+    rows += [{"from": "007", "to": 2, "ts": 20.5, "note": float("nan")}, {"to": 2, "ts": 21}]
     (path := tmp_path / "edges.jsonl").write_text("\n".join(map(json.dumps, rows)) + "\n{oops\n")
     with pytest.raises(ts.TmppError, match=r"line 2[23]: .*`skip_bad_rows"):
         ts.count(path, 1)

@@ -144,7 +144,7 @@ def _match_usual(names: Sequence[str]) -> list[list[int]]:
 def _by_position(table: Table, values: list[list[str]], found: list[list[int]]) -> list[list[int]]:
     """Take three columns in the usual order, or KONECT's four, if nothing speaks against it."""
     used = [at for at, column in enumerate(values) if any(column) or table.names[at]]
-    if any(not re.fullmatch(r"(column[_ ])?\d*", name) for name in table.names):
+    if any(not re.fullmatch(r"((column[_ ]|V|X|_c)?\d+)?", name) for name in table.names):
         # A column whose name does not say so is the time only if it holds dates.
         time = found[2] or [at for at in used[2:] if _is_calendar(values[at])]
         ends = [[at] for at in used if at not in time]

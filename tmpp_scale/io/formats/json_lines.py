@@ -91,8 +91,9 @@ class _Lines:
 
     def _checked(self, line: str, offset: int, number: int) -> str:
         try:
-            if not line.strip() or isinstance(json.loads(line, parse_constant=int), dict):
-                return line.strip()
+            # Python writes NaN, which is not JSON.
+            if not line.strip() or isinstance(row := json.loads(line, parse_constant=_none), dict):
+                return json.dumps(row) if re.search("NaN|Infinity", line) else line.strip()
         except ValueError:
             pass
         if self.skip_bad_rows:
@@ -102,6 +103,10 @@ class _Lines:
     def _locate(self, data: bytes, offset: int, row: int) -> str:
         filled = (number for number, line in enumerate(data.split(b"\n")) if line.strip())
         return self.file.locate(offset, next(islice(filled, row, None)))
+
+
+def _none(constant: str) -> None:
+    return None
 
 
 def _as_meant(text: pl.Series, kind: pl.DataType) -> pl.Series:

@@ -106,12 +106,12 @@ def choose_separator(text: str, is_header: IsHeader) -> str:
         rows = list(split_rows(text, separator))
         width, share = usual_width(rows)
         headed = width > 1 and any(is_header(row.fields) for row in rows[:_TITLE_ROWS])
-        # Names and dates hold spaces, so among those, blanks must do clearly better.
-        words = not all(NUMBER.fullmatch(field) for row in rows[-9:] for field in row.fields)
-        return (
-            headed,
-            (width >= 3) * share * (0.6 if separator == BLANKS and words else 1),
-            width > 1,
-        )
+        last = [field for row in rows[1:][-9:] for field in row.fields]
+        numbers = all(NUMBER.fullmatch(word) for field in last for word in field.split())
+        # Names and dates hold spaces, so among those, blanks must do clearly better. Among
+        # numbers, tabs and spaces may be mixed, as in KONECT's files.
+        mixed = separator == "\t" and numbers and any(" " in field for field in last)
+        doubtful = mixed or (separator == BLANKS and not numbers)
+        return headed, (width >= 3) * share * (0.6 if doubtful else 1), width > 1
 
     return max((mark for mark in SEPARATORS if mark == BLANKS or mark in text), key=score)

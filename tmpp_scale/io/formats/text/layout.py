@@ -3,6 +3,7 @@
 import io
 import re
 from dataclasses import dataclass
+from itertools import product
 
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.formats.text.dialect import (
@@ -64,14 +65,14 @@ def _find_header(
 ) -> tuple[Row | None, list[Row]]:
     """Return the header, if any, and the rows of data. Titles are dropped."""
     width = usual_width(data)[0]
-    for row in rows:
+    for slack, row in product((0, 2), rows):
         names = row.fields
         if row.marked:
             names = " ".join(names).lstrip("#%").replace(",", " ").split()
             names = (
                 [row.fields[0].lstrip("#%"), *row.fields[1:]] if len(row.fields) == width else names
             )
-        if abs(len(names) - width) <= (0 if row.marked else 2) and is_header(names):
+        if abs(len(names) - width) <= (0 if row.marked else slack) and is_header(names):
             above = [other for other in data if other.line < row.line]
             below = [other for other in data if other.line > row.line]
             if not (edge := next((o for o in above if below and _alike(o, below[0])), None)):
@@ -83,7 +84,7 @@ def _find_header(
                 )
     titles = next((at for at, row in enumerate(data) if not _is_title(row, data[at + 1 :])), 0)
     last = data[titles - 1] if titles else None
-    fits = last and not last.marked and last.filled > 1 and abs(len(last.fields) - width) <= 2
+    fits = last and not last.marked and last.filled > 2 and width - 2 <= last.filled <= width
     return last if fits else None, data[titles:]
 
 
@@ -108,6 +109,9 @@ def _is_title(row: Row, below: list[Row]) -> bool:
     if row.filled == 1:
         return below[-1].filled > 2
     words = {*ALWAYS_MISSING, *MISSING_AMONG_NUMBERS}.isdisjoint(row.fields)
+    among_numbers = not _digits(row)[0] and all(_digits(other)[:1] == [True] for other in below)
+    if among_numbers and row.filled != below[-1].filled and row.fields[0]:
+        return words
     return words and row.filled > 2 and not any(_digits(row))
 
 
