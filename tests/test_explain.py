@@ -1,3 +1,4 @@
+import re
 from collections import Counter, defaultdict
 
 import naive
@@ -186,3 +187,11 @@ def test_events_join_back_to_their_rows(tmp_path, tiny_pieces, form):
     events = ts.explain(counts, 0, position, limit=None, keep=["amount", "id"], events=True)
     assert events["id"].is_unique().all() and events["instances"].sum() == 3 * count
     assert events.select(payments.columns).equals(payments[events["row"]])
+
+
+def test_the_memory_that_is_advised_is_enough():
+    edges = frame([("a", "b", time) for time in range(140)])
+    with pytest.raises(ts.TmppError, match="447,580 instances") as refusal:
+        ts.explain(edges, "a", "M61_1", 999, limit=None, memory="450MB")
+    advised = re.search(r"memory='(\w+)'", str(refusal.value))[1]
+    assert len(ts.explain(edges, "a", "M61_1", 999, limit=None, memory=advised)) == 447_580

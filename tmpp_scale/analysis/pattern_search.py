@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tmpp_scale.analysis.search import check_found
+from tmpp_scale.analysis.search import Found
 from tmpp_scale.counting.engine import Settings
 from tmpp_scale.counting.kernel import Piece, Span
 from tmpp_scale.counting.patterns.counter import MEMORY_PER_EVENT, code_nodes
@@ -32,23 +32,14 @@ class PatternSearch:
         The columns are of one motif, and an instance's last edge lies within `last`.
         """
         pattern, _ = self._settings.motif_set.locate(columns[0])
-        empty = np.empty((0, len(pattern.edges)), np.int64)
-        found = [(empty[:, 0], empty, np.empty((*empty.shape, 2), np.uint32), empty)]
-        count = 0
+        found = Found(self._job.budget, len(pattern.edges), most)
         for places, span in self._stretches(pattern, last):
             for number, column in enumerate(columns):
-                position = pattern.columns.index(column) + 1
-                rows = self._find(span, pattern, position, most - count)
-                found.append(
-                    (np.full(len(rows), number), places[rows], span.ends[rows], span.time[rows])
-                )
-                count += len(rows)
-                check_found(self._job.budget, count, len(pattern.edges))
-                if count == most:
-                    break
-            if count == most:
-                break
-        return [np.concatenate(field) for field in zip(*found, strict=True)]
+                rows = self._find(span, pattern, pattern.columns.index(column) + 1, found.room)
+                found.add(number, rows, (places, span.ends, span.time))
+                if not found.room:
+                    return found.arrays()
+        return found.arrays()
 
     def _stretches(self, pattern: Pattern, last: range) -> Iterator[tuple[np.ndarray, Span]]:
         """Yield the edges near the node in each window that has any, with their places."""

@@ -33,8 +33,7 @@ class Search:
 
     def instances(self, columns: list[str], last: range, most: int) -> list[np.ndarray]:
         """Return each instance's column, and the places, ends and times of its three edges."""
-        found = [[np.empty(0, int), *(field[:0, None].repeat(3, 1) for field in self._read(0, 0))]]
-        count = 0
+        found = Found(self._job.budget, 3, most)
         wide = any(
             own not in edge
             for motif, own in map(split_column, columns)
@@ -45,13 +44,10 @@ class Search:
             within = range(*piece[0].searchsorted([max(core, last.start), last.stop]))
             for number, column in enumerate(columns):
                 for triples in finder.find(self._node, column, within):
-                    triples = triples[: most - count]
-                    found.append([np.full(len(triples), number), *(f[triples] for f in piece)])
-                    count += len(triples)
-                    check_found(self._job.budget, count, 3)
-                    if count == most:
-                        return _join(found)
-        return _join(found)
+                    found.add(number, triples, piece)
+                    if not found.room:
+                        return found.arrays()
+        return found.arrays()
 
     def _stretches(self, wide: bool, last: range) -> Iterator[tuple[Piece, int]]:
         """Yield pieces, each with the place from which on it holds all that an instance needs."""
@@ -93,12 +89,30 @@ class Search:
         reserve(self._job.budget, size, f"explaining this count holds {what}")
 
 
-def check_found(budget: Budget, count: int, edges: int) -> None:
-    """Refuse more instances, of so many `edges` each, than can be listed."""
-    size = count * edges * _BYTES_PER_LISTED_EDGE
-    reserve(budget, size, f"explaining this count holds {count:,} instances")
-    if count > MOST_INSTANCES:
-        raise TmppError(f"there are over {MOST_INSTANCES:,} instances; set a `limit`")
+class Found:
+    """Collects instances. Past the memory it only counts them, to say what they need."""
+
+    def __init__(self, budget: Budget, edges: int, most: int) -> None:
+        self._budget, self._size, self._count = budget, edges * _BYTES_PER_LISTED_EDGE, 0
+        self.room = most
+        empty = np.empty((0, edges), np.int64)
+        self._parts = [(empty[:, 0], empty, np.empty((0, edges, 2), np.uint32), empty)]
+
+    def add(self, column: int, rows: np.ndarray, piece: Piece) -> None:
+        """Take as many as there is `room` for. `rows` are [instance, edge] places in the piece."""
+        rows, (places, ends, time) = rows[: self.room], piece
+        self._count, self.room = self._count + len(rows), self.room - len(rows)
+        if self._count > MOST_INSTANCES:
+            raise TmppError(f"there are over {MOST_INSTANCES:,} instances; set a `limit`")
+        if self._count * self._size <= self._budget.task * self._budget.threads:
+            self._parts.append((np.full(len(rows), column), places[rows], ends[rows], time[rows]))
+
+    def arrays(self) -> list[np.ndarray]:
+        """Each instance's column, and the places, ends and times of its edges."""
+        reserve(
+            self._budget, self._count * self._size, f"there are {self._count:,} instances to list"
+        )
+        return _join(self._parts)
 
 
 def _own_edges(edges: Edges, node: int, start: int) -> Piece:

@@ -79,7 +79,9 @@ class Edges:
         """Return the position of the first edge at or after each tick."""
         found = np.zeros(len(ticks), np.int64)
         starts = (np.searchsorted(self.time_index[:], ticks) - 1) * INDEX_STEP
-        for index in np.flatnonzero(starts >= 0):
-            times = self.time[starts[index] : starts[index] + INDEX_STEP]
-            found[index] = starts[index] + np.searchsorted(times, ticks[index])
+        # Many ticks may fall into one gap in time, whose edges are read once.
+        order = np.argsort(starts)
+        for own in np.split(order, np.flatnonzero(np.diff(starts[order])) + 1):
+            if len(own) and (start := starts[own[0]]) >= 0:
+                found[own] = start + self.time[start : start + INDEX_STEP].searchsorted(ticks[own])
         return found

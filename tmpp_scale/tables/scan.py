@@ -15,7 +15,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from tmpp_scale.options import PathName, Resources, RunOptions
-from tmpp_scale.runtime.budget import Budget
+from tmpp_scale.runtime.budget import Budget, out_of_memory
 from tmpp_scale.runtime.job import Job, start_job
 from tmpp_scale.runtime.storage.locations import Location
 from tmpp_scale.runtime.storage.workspace import WORK_SUFFIX
@@ -100,7 +100,8 @@ def scanning_within[Table: NodeTable](
 def reserve(budget: Budget, size: float, reason: str) -> None:
     """Refuse work between scans that needs more than the shares of all threads."""
     if size / budget.threads > budget.task:
-        raise budget.too_small(size / budget.threads, reason)
+        # With more memory, a third of it may go to scratch arrays.
+        raise out_of_memory(1.51 * size, reason)
 
 
 def _cut_between_blocks(table: NodeTable) -> list[Chunk]:
