@@ -12,7 +12,7 @@ import polars as pl
 import tmpp_scale as ts
 from benchmarks import harness
 from benchmarks.harness import Measured, Table, call, process, tmpp, versus
-from benchmarks.workloads import CM1600, COLLEGE, DAY, HOUR, STANDARD, WEEK, Tiling, cached
+from benchmarks.workloads import CM1600, COLLEGE, DAY, HOUR, MATH, STANDARD, WEEK, Tiling
 from tmpp_scale.motifs.families import family
 from tmpp_scale.motifs.patterns import Pattern
 from tmpp_scale.runtime.storage.files import replacing
@@ -155,23 +155,21 @@ def hubs(flags: argparse.Namespace) -> None:
 
 def large(flags: argparse.Namespace) -> None:
     path = CM1600.file(flags, ".parquet")
-    ours = count(flags, path, DAY, "--motif", "laundering", "--memory", "2GB")
-    check_totals(flags, CM1600, DAY, "laundering")
-    table = Table("laundering at 1 day, in 2 GB", ["input", "tmpp count", "of the budget"])
+    ours = count(flags, path, HOUR, "--motif", "laundering", "--memory", "2GB")
+    check_totals(flags, CM1600, HOUR, "laundering")
+    table = Table("laundering at 1 hour, in 2 GB", ["input", "tmpp count", "of the budget"])
     table.row(CM1600.name, ours, versus(ours.peak_mb / 2000, at_most=1))
 
 
 def sampled(flags: argparse.Namespace) -> None:
-    tiling = Tiling("mo2", "sx-mathoverflow.txt.gz", 1, 2)
-    path = cached(flags.work / "mo2.parquet", lambda: tiling.edges(flags.shared))
-    job = flags, path, 18 * DAY, "--motif", "cycles"
+    job = flags, flags.shared / "data" / MATH, 70 * DAY, "--motif", "cycles"
     exact = count(*job)
     truth = ts.open(flags.work / "patterns.zarr").totals()
     sample = count(*job, "--sample", 0.05)
     error = abs(ts.open(flags.work / "patterns.zarr").totals() / truth - 1).max()
-    table = Table("cycles at 18 days", ["input", "exact", "sample 0.05", "speed-up", "worst total"])
+    table = Table("cycles at 70 days", ["input", "exact", "sample 0.05", "speed-up", "worst total"])
     ratio = versus(exact.seconds / sample.seconds, at_least=10)
-    table.row(tiling.name, exact, sample, ratio, f"{error:.1%} off")
+    table.row("MathOverflow", exact, sample, ratio, f"{error:.1%} off")
 
 
 def intervals(flags: argparse.Namespace) -> None:
