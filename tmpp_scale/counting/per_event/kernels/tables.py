@@ -115,5 +115,6 @@ def empty_tables(events: int, nodes: int) -> Tables:
 
 
 def _aligned(length: int, dtype: np.dtype) -> np.ndarray:
+    """Unlike `aligned_zeros`, this touches no page."""
     raw = np.zeros(length * dtype.itemsize + 64, np.uint8)
     return np.ndarray(length, dtype, raw, -raw.ctypes.data % 64)
