@@ -22,8 +22,8 @@ def needed(shapes: Shapes, edges: int, nodes: int) -> int:
 
 
 def spare_rows(edges: int, budget: Budget) -> int:
-    """For how many nodes there is room beside so many edges."""
-    return (budget.task - edges * _MEMORY_PER_EDGE) // _MEMORY_PER_NODE
+    """For how many nodes there is room beside so many edges, and the tally made before."""
+    return (budget.task - edges * _MEMORY_PER_EDGE) // _MEMORY_PER_NODE * 2 // 3
 
 
 def to_load(edges: int) -> int:
