@@ -48,7 +48,7 @@ ts.count({}, 86400, output=output, memory="1GB", force=True)
 _FRAMES = {
     "the file": "path",
     "`pl.scan_parquet`": "pl.scan_parquet(path)",
-    "a query with a filter": "pl.scan_parquet(path).filter(pl.col('source') + pl.col('target') >= 0)",
+    "a query with a filter": "pl.scan_parquet(path).filter(pl.sql_expr('source + target >= 0'))",
 }
 
 

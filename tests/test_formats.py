@@ -74,8 +74,14 @@ FILES = {
     "Excel": workbook,
     "Excel, below a gap": lambda: workbook(position="C4"),
     "Parquet": lambda: written(TABLE.write_parquet),
+    "an Arrow stream": lambda: written(TABLE.write_ipc_stream),
     "Arrow": lambda: written(TABLE.write_ipc),
 }
+
+
+@pytest.fixture(autouse=True)
+def streams_are_copied(monkeypatch):
+    monkeypatch.setattr("tmpp_scale.io.sources._LARGEST_WHOLE_STREAM", 0)
 
 
 def check(source, **options):
@@ -276,6 +282,20 @@ def test_hive_folders(tmp_path, suffix):
     counts = ts.count(folder, timedelta(1), **options)
     assert cells(counts) == cells(ts.count(expected, "1d", columns="source,target,day"))
     assert "6 whole files left out" in repr(counts)
+
+
+@pytest.mark.parametrize("header", ["", "source,target,time\n", "0,1,2\n"])
+def test_many_small_files(tmp_path, tiny_pieces, header):
+    for number in range(35):
+        rows = [f"{u},{v},{t + 10**9}" for u, v, t in EDGES[2 * number : 2 * number + 2]]
+        (tmp_path / f"{number}.csv").write_text(header + "\n".join(rows) + "\n" * (number % 3))
+    (tmp_path / "20.csv").write_text(
+        "time,to,from\n" + "".join(f"{t + 10**9},{v},{u}\n" for u, v, t in EDGES[40:42])
+    )
+    assert cells(ts.count(tmp_path, 10, ties="order")) == EXPECTED
+    (tmp_path / "9.csv").write_text(header + f"1,2,{10**9}\n1,,{10**9}\n")
+    with pytest.raises(ts.TmppError, match=rf"/9\.csv, line {2 + bool(header)}: the target"):
+        ts.count(tmp_path, 10)
 
 
 def test_a_files_own_time_comes_before_its_folders(tmp_path):

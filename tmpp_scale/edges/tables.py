@@ -11,6 +11,7 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.io.columns import EdgeColumns, choose_columns, is_edge_header, parse_columns
 from tmpp_scale.io.formats.hive import HiveTable, partition_values
 from tmpp_scale.io.formats.spool import Spool
+from tmpp_scale.io.formats.text.small_files import join_small_files
 from tmpp_scale.io.input_file import InputFile
 from tmpp_scale.io.sources import Source, each_file, open_file
 from tmpp_scale.io.table import UNKNOWN_ROWS, Limits, Table
@@ -37,6 +38,8 @@ def open_edge_tables(
     if (files := source.plain_files(spool)) is None:
         return _settle([source.open_object()], options)
     is_header = partial(is_edge_header, parse_columns(options.get("columns")))
+    if not options.keys() & {"header", "skip_rows", "encoding"}:
+        files = join_small_files(files, is_header)
     places = {file: number for number, file in enumerate(files)}
     values = cache(partial(partition_values, [file.place for file in files]))
 

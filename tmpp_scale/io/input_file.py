@@ -40,6 +40,9 @@ class InputFile:
         with self.open() as file:
             return file.read(size)
 
+    def name_line(self, line: int) -> str:
+        return f"{self.place}, line {line:,}"
+
     def for_polars(self) -> dict[str, Any]:
         """The keywords with which Polars scans it."""
         if isinstance(self.location, Path):

@@ -7,11 +7,13 @@ from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 from itertools import groupby, takewhile
 from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
+lazy import pyarrow.ipc
 
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.files import find_files, is_stream
@@ -30,10 +32,11 @@ lazy from tmpp_scale.io.formats.text.file import TextFile
 lazy from tmpp_scale.io.formats.text.table import TextTable
 lazy from tmpp_scale.runtime.job import Job
 
+_ARROW_STREAM, _LARGEST_WHOLE_STREAM = b"\xff\xff\xff\xff", 32 << 20
 _SCANS: dict[bytes, Callable[[InputFile], pl.LazyFrame | pl.DataFrame]] = {
     b"PAR1": lambda file: pl.scan_parquet(**file.for_polars(), glob=False, hive_partitioning=False),
     b"ARROW1": lambda file: pl.scan_ipc(**file.for_polars(), glob=False, hive_partitioning=False),
-    b"\xff\xff\xff\xff": lambda file: pl.read_ipc_stream(file.start(file.size)),
+    _ARROW_STREAM: lambda file: pl.read_ipc_stream(file.start(file.size)),
 }
 """How to scan a file that begins with these bytes."""
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -68,12 +71,8 @@ class Source:
         """The files to read, of which some may have to be made. None for a table in memory."""
         if self.paths:
             files = [f if isinstance(f, InputFile) else spool.add_stream(f) for f in self._found]
-            # A partition is left unopened, since a filter may rule it out.
-            packed = each_file(
-                lambda f: not (f.is_delta or keys_of(f.place)) and is_archive(f), files
-            )
-            pairs = zip(files, packed, strict=True)
-            return [plain for f, whole in pairs for plain in (unpack(f, spool) if whole else [f])]
+            expanded = each_file(partial(_plain, spool), files)
+            return [file for own in expanded for file in own]
         if hasattr(self._given, "npartitions"):
             return spool.add_dask(self._given)
         held = any(hasattr(self._given, name) for name in ("iloc", "num_rows", "lazy"))
@@ -114,6 +113,24 @@ class Source:
             each_file(InputFile.check_unchanged, self.files)
             raise
         each_file(InputFile.check_unchanged, self.files)
+
+
+def _plain(spool: Spool, file: InputFile) -> list[InputFile]:
+    # A partition is left unopened, since a filter may rule it out.
+    if file.is_delta or keys_of(file.place):
+        return [file]
+    # Polars reads an Arrow stream only whole.
+    if (
+        file.size > _LARGEST_WHOLE_STREAM
+        and file.start(4) == _ARROW_STREAM
+        and find_spec("pyarrow")
+    ):
+        with file.open() as raw, readable(file.place):
+            try:
+                return [spool.add_arrow(pyarrow.ipc.open_stream(raw), file.place)]
+            except pyarrow.ArrowException as error:
+                raise TmppError(f"{file.place} cannot be read: {error}") from None
+    return unpack(file, spool) if is_archive(file) else [file]
 
 
 def open_file(file: InputFile, options: ReadOptions, is_header: IsHeader) -> Table:

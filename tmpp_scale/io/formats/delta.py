@@ -7,7 +7,7 @@ import polars as pl
 lazy import deltalake
 
 from tmpp_scale.errors import TmppError
-from tmpp_scale.io.formats.frames import FrameTable, batch_rows, one_batch
+from tmpp_scale.io.formats.frames import STREAMED_ROWS, FrameTable, batch_rows, one_batch
 from tmpp_scale.io.input_file import InputFile
 from tmpp_scale.io.table import ROW, Batch, Limits, Part, readable, require
 
@@ -29,7 +29,7 @@ class DeltaTable(FrameTable):
     def parts(self, columns: Sequence[str], limits: Limits) -> list[Part]:
         kept = limits.filter(self._frame.lazy().with_row_index(ROW))
         wanted = kept.select(pl.nth([0, *(self.names.index(name) + 1 for name in columns)]))
-        size = batch_rows(0, len(columns), limits.memory)
+        size = min(batch_rows(self, columns, limits.memory), STREAMED_ROWS)
         return [partial(_stream, wanted, self.rows, size, self.place)]
 
 

@@ -16,13 +16,16 @@ from tmpp_scale.io.table import (
     Batch,
     Limits,
     Part,
+    Table,
     distinct_names,
     readable,
 )
 
-_MEMORY_PER_CELL = 100
+_MEMORY_PER_CELL, _COPIES_OF_TEXT = 100, 8
+_LONG_ROW = 1 << 16
+"""A table that would fit even with rows of this size is not measured."""
 _FEWEST_ROWS, _MOST_ROWS = 1 << 18, 1 << 21
-_STREAMED_ROWS = 1 << 19
+STREAMED_ROWS = 1 << 19
 
 # pandas and Arrow may name a zone by its offset, as +05:30, at which Polars would panic.
 os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
@@ -51,10 +54,10 @@ class FrameTable:
     def parts(self, columns: Sequence[str], limits: Limits) -> list[Part]:
         # Columns are taken by number, because Polars reads some names as patterns.
         wanted, frame = pl.selectors.by_index([*map(self.names.index, columns)]), self._frame
-        size, place = batch_rows(self.rows, len(columns), limits.memory), self.place
+        size, place = batch_rows(self, columns, limits.memory), self.place
         if not self._sliced:
             stream = frame.lazy().select(wanted)
-            return [partial(_stream, stream, min(size, _STREAMED_ROWS), limits, place)]
+            return [partial(_stream, stream, min(size, STREAMED_ROWS), limits, place)]
         # A filter passes row numbers only if the scan itself makes them.
         at_scan = isinstance(frame, pl.LazyFrame) and bool(limits.conditions)
         at_scan = at_scan and _slices_scan(frame.lazy().with_row_index(ROW))
@@ -88,16 +91,20 @@ class PandasTable:
         self.schema = self.head.schema
 
     def parts(self, columns: Sequence[str], limits: Limits) -> list[Part]:
-        frame, size = self.frame[list(columns)], batch_rows(self.rows, len(columns), limits.memory)
+        frame, size = self.frame[list(columns)], batch_rows(self, columns, limits.memory)
         return [
             partial(_convert, frame.iloc[start : start + size], start, limits, self.place)
             for start in range(0, self.rows, size)
         ]
 
 
-def batch_rows(rows: int, columns: int, memory: int) -> int:
-    fitting = memory // (_MEMORY_PER_CELL * (columns + 1))
-    return min(_MOST_ROWS, fitting, max(_FEWEST_ROWS, rows // 16 + 1))
+def batch_rows(table: Table, columns: Sequence[str], memory: int) -> int:
+    per_row = _MEMORY_PER_CELL * (len(columns) + 1)
+    texts = [name for name in columns if table.schema[name] in (pl.String, pl.Binary)]
+    if texts and table.rows * _LONG_ROW > memory:
+        size = sum(table.head[name].estimated_size() for name in texts)
+        per_row += _COPIES_OF_TEXT * int(size) // max(len(table.head), 1)
+    return max(1, min(_MOST_ROWS, memory // per_row, max(_FEWEST_ROWS, table.rows // 16 + 1)))
 
 
 def _slices_scan(frame: pl.LazyFrame) -> bool:

@@ -65,13 +65,13 @@ class Spool:
 
         return self.add(os.fspath(given), copy)
 
-    def add_arrow(self, stream: object) -> InputFile:
+    def add_arrow(self, stream: object, place: str = "the table") -> InputFile:
         def write(to: IO[bytes]) -> None:
-            with readable("the table"):
+            with readable(place):
                 frame = pl.scan_arrow_c_stream(stream)
                 frame.sink_ipc(to, compression="lz4", record_batch_size=_ROWS_PER_RECORD_BATCH)
 
-        return self.add("the table", write)
+        return self.add(place, write)
 
     def add_dask(self, frame: Any) -> list[InputFile]:
         """Dask computes the partitions, wherever its own scheduler runs them."""

@@ -148,7 +148,7 @@ class TextFile:
             after_return = chunk.endswith(b"\r")
             if offset <= 0:
                 break
-        return f"{self.place}, line {line:,}"
+        return self.source.name_line(line)
 
     def _check_lines(self, data: bytes, offset: int) -> None:
         start = 0
