@@ -10,7 +10,7 @@ from benchmarks.workloads import CM160, DAY
 PUBLIC_WAYS = {
     "Numba's own cache": """
 from numba.core.caching import FunctionCache
-from tmpp_scale.runtime import jit
+from tmpp_scale.runtime.compiled import jit
 jit._QuickCache = FunctionCache
 """,
     "Zarr for prepared edges": """

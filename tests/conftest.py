@@ -66,8 +66,8 @@ def tiny_pieces(monkeypatch):
         "io.formats.frames._FEWEST_ROWS": 11,
         "edges.nodes._IDS_PER_TASK": 4,
         "edges.nodes._SAMPLE_STEP": 2,
-        "edges.time_order._FEWEST_EDGES": 9,
-        "edges.time_order._EDGES_PER_RUN": 1,
+        "edges.intake.time_order._FEWEST_EDGES": 9,
+        "edges.intake.time_order._EDGES_PER_RUN": 1,
         "io.formats.text.file._BLOCK_BYTES": 100,
         "io.formats.text.fields._SMALLEST_STRETCH": 30,
     }

@@ -9,8 +9,8 @@ from sklearn.metrics import adjusted_rand_score
 from support import TOY, run, shared
 
 import tmpp_scale as ts
-from tmpp_scale.analysis import trees
-from tmpp_scale.analysis.ward import ward
+from tmpp_scale.analysis.clustering import trees
+from tmpp_scale.analysis.clustering.ward import ward
 
 
 @pytest.fixture(scope="module")
@@ -149,7 +149,7 @@ def test_a_summary_is_nearly_as_tight_as_exact_ward_on_real_profiles():
 
 def test_a_summary_assigns_every_row_however_it_is_run(store, tiny_blocks, monkeypatch):
     for name, size in {"EXACT_BY_DEFAULT": 100, "GROUPS": 60, "_SAMPLE": 200}.items():
-        monkeypatch.setattr(f"tmpp_scale.analysis.clusters.{name}", size)
+        monkeypatch.setattr(f"tmpp_scale.analysis.clustering.clusters.{name}", size)
     profiles = ts.open(store).at(5).profiles(min_count=100, min_events=0)
     clusters, shares = profiles.cluster(5, workers=1), values(profiles)
     table = clusters.to_polars()

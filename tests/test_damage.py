@@ -177,7 +177,7 @@ main()
 
 
 KERNEL = """
-from tmpp_scale.runtime.jit import kernel
+from tmpp_scale.runtime.compiled.jit import kernel
 
 @kernel
 def double(x):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support import TOY, cells, random_edges, run, shared, write_edges
 
 import tmpp_scale as ts
-from tmpp_scale.analysis.instances import Finder
+from tmpp_scale.analysis.evidence.instances import Finder
 
 small_edges = st.lists(
     st.tuples(st.integers(0, 3), st.integers(0, 3), st.integers(-6, 12)).filter(
@@ -44,7 +44,7 @@ def tiny_stretches(monkeypatch):
         "search._FEWEST_SEARCHED": 3,
         "instances._BATCH": 4,
     }.items():
-        monkeypatch.setattr(f"tmpp_scale.analysis.{name}", size)
+        monkeypatch.setattr(f"tmpp_scale.analysis.evidence.{name}", size)
 
 
 @settings(max_examples=40)

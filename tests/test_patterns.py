@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import cells, random_edges, shared
 
 import tmpp_scale as ts
-from tmpp_scale.analysis import pattern_search
+from tmpp_scale.analysis.evidence import pattern_search
 from tmpp_scale.counting.patterns import work
 from tmpp_scale.counting.per_event import plan as events_plan
 from tmpp_scale.motifs.families import choose, family

@@ -13,7 +13,7 @@ from support import random_edges, run, shared, write_edges
 import tmpp_scale as ts
 from benchmarks.roles_data import SIX
 from tmpp_scale.plots.style import render
-from tmpp_scale.roles.smoother import ALPHAS
+from tmpp_scale.roles.forecasts.smoother import ALPHAS
 
 X = naive.drifting(0, snapshots=12)
 

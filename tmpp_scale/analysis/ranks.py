@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from tmpp_scale.analysis.clustering.leaves import Leaves
 from tmpp_scale.analysis.distances import METRICS, squares, to_points
-from tmpp_scale.analysis.leaves import Leaves
 from tmpp_scale.analysis.samples import no_rows
 from tmpp_scale.options import one_of, whole
 from tmpp_scale.tables.counts import CountTable

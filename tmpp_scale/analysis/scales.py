@@ -6,8 +6,8 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 
+from tmpp_scale.analysis.clustering.stability import sample_places, to_shares
 from tmpp_scale.analysis.distances import to_points
-from tmpp_scale.analysis.stability import sample_places, to_shares
 from tmpp_scale.counting.engine import Settings
 from tmpp_scale.counting.halves import count_halves
 from tmpp_scale.counting.shuffled.null_models import Shuffler

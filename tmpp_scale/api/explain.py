@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from tmpp_scale.analysis.explain import list_instances
+from tmpp_scale.analysis.evidence.explain import list_instances
+from tmpp_scale.analysis.evidence.search import MOST_INSTANCES
 from tmpp_scale.analysis.recorded import recorded_settings, rereading
-from tmpp_scale.analysis.search import MOST_INSTANCES
 from tmpp_scale.counting.engine import Settings
 from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.edges.input import EdgeInput

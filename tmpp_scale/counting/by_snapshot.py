@@ -9,7 +9,7 @@ from tmpp_scale.counting.kernel import Span
 from tmpp_scale.edges.snapshots import Snapshots
 from tmpp_scale.edges.windows import halo_starts
 from tmpp_scale.runtime.arrays import stable_order
-from tmpp_scale.runtime.factorize import code_keys
+from tmpp_scale.runtime.compiled.factorize import code_keys
 
 _SMALL_WINDOW, _STACKED_EDGES = 1 << 10, 1 << 14
 

@@ -6,7 +6,7 @@ counts take one entry. Sums wrap, so negative weights need no care.
 
 import numpy as np
 
-from tmpp_scale.runtime.jit import kernel
+from tmpp_scale.runtime.compiled.jit import kernel
 
 MOST_COLUMNS = 1 << 14
 _FEWEST_PACKED = 1 << 16

@@ -12,7 +12,7 @@ from tmpp_scale.edges.edge_list import NODE_CHUNK, Edges
 from tmpp_scale.edges.lookup import take_rows
 from tmpp_scale.io.stores import Store
 from tmpp_scale.runtime.arrays import Concatenated, LazyArray
-from tmpp_scale.runtime.jit import kernel
+from tmpp_scale.runtime.compiled.jit import kernel
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.scratch import Scratch, ScratchArray
 

@@ -10,7 +10,7 @@ lazy from scipy.sparse.csgraph import connected_components
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.subset import keep_nodes, split
 from tmpp_scale.runtime.budget import Budget
-from tmpp_scale.runtime.factorize import code_keys
+from tmpp_scale.runtime.compiled.factorize import code_keys
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.scratch import Scratch, ScratchArray
 

@@ -8,7 +8,7 @@ import numpy as np
 from tmpp_scale.edges.edge_list import INDEX_STEP, Edges
 from tmpp_scale.io.times.clock import Clock
 from tmpp_scale.runtime.arrays import Concatenated, LazyArray
-from tmpp_scale.runtime.jit import kernel
+from tmpp_scale.runtime.compiled.jit import kernel
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.scratch import Scratch, ScratchArray
 

@@ -12,12 +12,12 @@ import polars as pl
 from tmpp_scale.edges.components import keep_largest_component
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.input_rows import OWN_COLUMNS
-from tmpp_scale.edges.partitions import Unread, joined, rule_out
-from tmpp_scale.edges.pipeline import read_edges
+from tmpp_scale.edges.intake.partitions import Unread, joined, rule_out
+from tmpp_scale.edges.intake.pipeline import read_edges
+from tmpp_scale.edges.intake.runs import Request, plan_reading
+from tmpp_scale.edges.intake.tables import EdgeTable, first_look, open_edge_tables
 from tmpp_scale.edges.prepared import read_prepared, stored_tables
-from tmpp_scale.edges.runs import Request, plan_reading
 from tmpp_scale.edges.subset import keep_places
-from tmpp_scale.edges.tables import EdgeTable, first_look, open_edge_tables
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.columns import listing
 from tmpp_scale.io.filters.conditions import Condition

@@ -9,7 +9,7 @@ import polars as pl
 
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.input_rows import OWN_COLUMNS, TICK, InputRows
-from tmpp_scale.edges.tables import EdgeTable
+from tmpp_scale.edges.intake.tables import EdgeTable
 from tmpp_scale.io.columns import EdgeColumns
 from tmpp_scale.io.stores import Store
 from tmpp_scale.io.table import HEAD_ROWS, ROW, Batch, Limits, Part

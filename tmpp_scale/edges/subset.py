@@ -8,8 +8,8 @@ import numpy as np
 
 from tmpp_scale.edges.edge_list import NODE_CHUNK, Edges
 from tmpp_scale.edges.index import index_edges
+from tmpp_scale.edges.intake.time_order import concatenate
 from tmpp_scale.edges.nodes import Labels, put_labels
-from tmpp_scale.edges.time_order import concatenate
 from tmpp_scale.io.stores import labels_from_numpy
 from tmpp_scale.runtime.arrays import Concatenated
 from tmpp_scale.runtime.job import Job

@@ -10,7 +10,7 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.io.export import unescape
 from tmpp_scale.io.table import Locate
 from tmpp_scale.io.times.numbers import largest_exact
-from tmpp_scale.runtime.factorize import code_labels
+from tmpp_scale.runtime.compiled.factorize import code_labels
 
 ALWAYS_MISSING = ("\\N", "NULL", "<NA>", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!", "#DIV/0!")
 """What databases and spreadsheets write for no value."""

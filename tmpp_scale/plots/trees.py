@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from tmpp_scale.analysis import trees
+from tmpp_scale.analysis.clustering import trees
 from tmpp_scale.plots.heatmaps import short_number
 from tmpp_scale.plots.style import MUTED, group_colour, label, new_figure, styled
 from tmpp_scale.results.clusters import Clusters

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from tmpp_scale.analysis.explain import list_instances
+from tmpp_scale.analysis.evidence.explain import list_instances
 from tmpp_scale.analysis.recorded import is_at_hand, recorded_settings, rereading
 from tmpp_scale.analysis.samples import TooFewRows
 from tmpp_scale.analysis.unusual import OnlyOneNode

@@ -8,10 +8,11 @@ from html import escape
 import numpy as np
 import polars as pl
 
-from tmpp_scale.analysis import ranks, trees
-from tmpp_scale.analysis.clusters import check_k
+from tmpp_scale.analysis import ranks
+from tmpp_scale.analysis.clustering import trees
+from tmpp_scale.analysis.clustering.clusters import check_k
+from tmpp_scale.analysis.clustering.leaves import Leaves
 from tmpp_scale.analysis.distances import sum_groups
-from tmpp_scale.analysis.leaves import Leaves
 from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.errors import TmppError
 from tmpp_scale.options import (
@@ -28,9 +29,9 @@ from tmpp_scale.tables.counts import ProfileTable
 from tmpp_scale.tables.node_table import NodeTable
 from tmpp_scale.tables.rows import Rows
 from tmpp_scale.tables.scan import scanning
+lazy from tmpp_scale.analysis.clustering.stability import Halves
 lazy from tmpp_scale.analysis.model import Cut, save_model
 lazy from tmpp_scale.analysis.recorded import is_at_hand
-lazy from tmpp_scale.analysis.stability import Halves
 lazy from tmpp_scale.results.stability import Stability
 
 type _Halves = Halves

@@ -25,9 +25,9 @@ from tmpp_scale.runtime.storage.locations import with_storage_options
 from tmpp_scale.tables.counts import ProfileTable
 from tmpp_scale.tables.rows import Rows
 lazy from tmpp_scale.analysis import ranks
-lazy from tmpp_scale.analysis.clusters import build_tree
+lazy from tmpp_scale.analysis.clustering.clusters import build_tree
+lazy from tmpp_scale.analysis.clustering.stability import Halves
 lazy from tmpp_scale.analysis.model import save_model
-lazy from tmpp_scale.analysis.stability import Halves
 lazy from tmpp_scale.analysis.unusual import unusual
 lazy from tmpp_scale.results.clusters import Clusters
 lazy from tmpp_scale.tables.scan import scanning

@@ -20,10 +20,10 @@ from tmpp_scale.results.features import Features
 from tmpp_scale.runtime.storage.locations import with_storage_options
 from tmpp_scale.tables.features import RoleTable
 lazy from tmpp_scale.node_features.build import FeatureData
-lazy from tmpp_scale.roles.anomalies import anomalies
-lazy from tmpp_scale.roles.backtest import backtest
 lazy from tmpp_scale.roles.fit import score
-lazy from tmpp_scale.roles.forecast import forecast
+lazy from tmpp_scale.roles.forecasts.anomalies import anomalies
+lazy from tmpp_scale.roles.forecasts.backtest import backtest
+lazy from tmpp_scale.roles.forecasts.forecast import forecast
 
 type ForecastMethod = Literal["smoothed", "transition"]
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from tmpp_scale.analysis.stability import REPLICATES, Halves
+from tmpp_scale.analysis.clustering.stability import REPLICATES, Halves
 from tmpp_scale.results.small_table import SmallTable
 from tmpp_scale.tables.node_table import NodeTable
 

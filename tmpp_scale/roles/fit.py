@@ -11,8 +11,8 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import Store
 from tmpp_scale.node_features.build import FeatureData, scanning_features
 from tmpp_scale.options import PathName, RunOptions
-from tmpp_scale.roles.backtest import choose_settings, new_fitter
 from tmpp_scale.roles.dynmf import fit_dynmf, mean_transition
+from tmpp_scale.roles.forecasts.backtest import choose_settings, new_fitter
 from tmpp_scale.roles.paper import Multiplicative
 from tmpp_scale.roles.settings import Settings
 from tmpp_scale.roles.simd_layout import FINE, Factors, Scope, SimdRows, unpack

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from tmpp_scale.edges.batches import MIXED_ZONES
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.index import index_edges
+from tmpp_scale.edges.intake.batches import MIXED_ZONES
 from tmpp_scale.edges.nodes import Ids, number_nodes, put_ids
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import labels_from_numpy

@@ -17,7 +17,7 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.motifs.families import conditions_of
 from tmpp_scale.motifs.grid import MotifSet
 from tmpp_scale.runtime.budget import Budget
-from tmpp_scale.runtime.factorize import code_keys
+from tmpp_scale.runtime.compiled.factorize import code_keys
 
 MEMORY_PER_EVENT = 190
 _MEMORY_PER_NODE, _MEMORY_PER_CELL = 60, 20

@@ -8,7 +8,7 @@ from tmpp_scale.counting.kernel import Span
 from tmpp_scale.counting.patterns.kernels.nearby import add_adjacent
 from tmpp_scale.counting.patterns.matcher import Rules
 from tmpp_scale.motifs.patterns import Pattern
-from tmpp_scale.runtime.factorize import code_keys
+from tmpp_scale.runtime.compiled.factorize import code_keys
 
 
 def near_nodes(

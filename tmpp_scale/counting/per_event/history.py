@@ -9,7 +9,7 @@ from tmpp_scale.counting.per_event.columns import cell_columns
 from tmpp_scale.counting.per_event.kernels.sweep import KEEP, sweep
 from tmpp_scale.counting.per_event.kernels.tables import MOST_EVENTS, Tables, empty_tables
 from tmpp_scale.errors import TmppError
-from tmpp_scale.runtime.jit import unchecked
+from tmpp_scale.runtime.compiled.jit import unchecked
 
 _FEWEST_EVENTS = 1 << 8
 _NO_SCORES = np.empty((0, 0), np.int64)

@@ -15,7 +15,7 @@ from tmpp_scale.edges.windows import Window, halo_starts
 from tmpp_scale.errors import TmppError
 from tmpp_scale.runtime.arrays import LazyArray
 from tmpp_scale.runtime.budget import MB, Budget, out_of_memory
-from tmpp_scale.runtime.factorize import code_keys
+from tmpp_scale.runtime.compiled.factorize import code_keys
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.reserve import reserve
 from tmpp_scale.runtime.scratch import Scratch

@@ -12,7 +12,7 @@ from tmpp_scale.runtime.arrays import LazyArray
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.scratch import Scratch, ScratchArray
 lazy from tmpp_scale.counting.sampled.kernels import activity as kernels
-lazy from tmpp_scale.runtime.cache_lines import aligned_zeros
+lazy from tmpp_scale.runtime.compiled.cache_lines import aligned_zeros
 
 type Visitor = Callable[[int, np.ndarray, np.ndarray], None]
 """Takes the position, ends and times of each stretch that is read, to save reading it again."""

@@ -17,8 +17,8 @@ from tmpp_scale.counting.three_edge.shapes import Shapes, around_centres, centre
 from tmpp_scale.edges.windows import cut_windows
 from tmpp_scale.motifs.grid import COLUMNS, DIRECTED, MotifSet
 from tmpp_scale.runtime.budget import MB, Budget
-from tmpp_scale.runtime.cache_lines import Recycler
-from tmpp_scale.runtime.factorize import code_keys
+from tmpp_scale.runtime.compiled.cache_lines import Recycler
+from tmpp_scale.runtime.compiled.factorize import code_keys
 
 _CACHED_EDGES = 1 << 16
 _EDGES_PER_QUIET_NODE = 6

@@ -15,7 +15,7 @@ from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.motifs.grid import COLUMNS, MotifSet
 from tmpp_scale.runtime.arrays import LazyArray
 from tmpp_scale.runtime.budget import Budget
-from tmpp_scale.runtime.cache_lines import Recycler
+from tmpp_scale.runtime.compiled.cache_lines import Recycler
 from tmpp_scale.runtime.job import Job
 lazy from tmpp_scale.counting.three_edge.kernels.nearby import mark_nearby
 

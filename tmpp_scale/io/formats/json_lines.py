@@ -14,7 +14,7 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.io.formats.text.file import Blocks, TextFile
 from tmpp_scale.io.formats.text.values import narrowest_type
 from tmpp_scale.io.table import HEAD_ROWS, ROW, Batch, BrokenRow, Limits, Part, readable
-from tmpp_scale.runtime.jit import kernel
+from tmpp_scale.runtime.compiled.jit import kernel
 
 DEEPEST = 64
 _SAMPLE_BYTES, _BYTES_PER_ROW = 1 << 20, 40

@@ -7,7 +7,7 @@ import polars as pl
 
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.times.numbers import Times
-from tmpp_scale.runtime.factorize import code_labels
+from tmpp_scale.runtime.compiled.factorize import code_labels
 
 _PATTERNS = {
     "year-month-day": ("%Y-%m-%d",),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tmpp_scale.runtime.jit import kernel
+from tmpp_scale.runtime.compiled.jit import kernel
 
 DAMPING = 0.85
 _PAGERANK_TOLERANCE = 1e-9

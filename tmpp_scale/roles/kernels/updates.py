@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tmpp_scale.runtime.jit import kernel, step
+from tmpp_scale.runtime.compiled.jit import kernel, step
 
 UNIT, BOUNDED, FREE = range(3)
 """What holds for each row besides W ≥ 0: length 1, a sum of at most 1, or nothing."""

@@ -7,7 +7,7 @@ consecutive snapshots, one per slot. Group i has the slots from `bounds[i]` to `
 import numpy as np
 
 from tmpp_scale.roles.kernels.simd import LANES, load, positive, spread, store, total
-from tmpp_scale.runtime.jit import kernel, step
+from tmpp_scale.runtime.compiled.jit import kernel, step
 
 BEFORE, AFTER, LINKED = range(3)
 """The flags of a row: it is penalised against the snapshot before it, against the one after it,

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tmpp_scale.counting.patterns.kernels.index import Index
-from tmpp_scale.runtime.jit import step
-from tmpp_scale.runtime.search import seek
+from tmpp_scale.runtime.compiled.jit import step
+from tmpp_scale.runtime.compiled.search import seek
 
 # For a choice, the event before it in an instance must be from `recent` up to `tied`.
 CHOICE = np.dtype(

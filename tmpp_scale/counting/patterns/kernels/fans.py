@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from tmpp_scale.runtime.jit import step
+from tmpp_scale.runtime.compiled.jit import step
 
 SPOKE = np.dtype(
     [(field, np.uint32) for field in ("event", "first", "tied", "leaf")]

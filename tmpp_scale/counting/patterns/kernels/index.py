@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tmpp_scale.runtime.jit import kernel, step
-from tmpp_scale.runtime.search import WIDTH, seek
+from tmpp_scale.runtime.compiled.jit import kernel, step
+from tmpp_scale.runtime.compiled.search import WIDTH, seek
 
 type Span = tuple[int, int]
 """Places in `members`."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tmpp_scale.counting.patterns.kernels.chains import Stack
-from tmpp_scale.runtime.jit import step
+from tmpp_scale.runtime.compiled.jit import step
 
 
 class Listing(NamedTuple):

@@ -34,8 +34,8 @@ from tmpp_scale.counting.patterns.kernels.tips import (
     credit_bound,
     is_bound,
 )
-from tmpp_scale.runtime.jit import kernel, step
-from tmpp_scale.runtime.search import seek
+from tmpp_scale.runtime.compiled.jit import kernel, step
+from tmpp_scale.runtime.compiled.search import seek
 
 _LONG_LIST = 16
 _TRIED = 3

@@ -21,8 +21,8 @@ from tmpp_scale.counting.patterns.kernels.index import (
 )
 from tmpp_scale.counting.patterns.kernels.listing import Listing
 from tmpp_scale.counting.patterns.kernels.operations import LEAF
-from tmpp_scale.runtime.jit import kernel, step
-from tmpp_scale.runtime.search import seek
+from tmpp_scale.runtime.compiled.jit import kernel, step
+from tmpp_scale.runtime.compiled.search import seek
 
 _FEW = 12
 """Up to this many events, crediting each leaf costs less than subtracting the bound nodes."""

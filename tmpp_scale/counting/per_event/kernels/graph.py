@@ -3,8 +3,8 @@
 import numpy as np
 
 from tmpp_scale.counting.per_event.kernels.tables import Record, Tables
-from tmpp_scale.runtime.cache_lines import fetch
-from tmpp_scale.runtime.jit import step
+from tmpp_scale.runtime.compiled.cache_lines import fetch
+from tmpp_scale.runtime.compiled.jit import step
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _LEAST_ROOM = 4

@@ -6,7 +6,7 @@ not move holds the next ten bits.
 
 import numpy as np
 
-from tmpp_scale.runtime.jit import kernel
+from tmpp_scale.runtime.compiled.jit import kernel
 
 _BITS = 10
 _MASK, _FURTHEST = (1 << _BITS) - 1, (1 << 16 - _BITS) - 1

@@ -25,8 +25,8 @@ from tmpp_scale.counting.per_event.kernels.graph import (
 )
 from tmpp_scale.counting.per_event.kernels.tables import LAST_NUMBER, SPARE_WORDS, Tables
 from tmpp_scale.counting.per_event.kernels.triangles import find_wedges, update_tracked
-from tmpp_scale.runtime.cache_lines import fetch
-from tmpp_scale.runtime.jit import kernel, step
+from tmpp_scale.runtime.compiled.cache_lines import fetch
+from tmpp_scale.runtime.compiled.jit import kernel, step
 
 KEEP, SCORE = 1, 2
 _AHEAD = 3

@@ -17,9 +17,9 @@ from tmpp_scale.counting.per_event.kernels.graph import (
     values_of,
 )
 from tmpp_scale.counting.per_event.kernels.tables import Record, Tables
-from tmpp_scale.runtime.cache_lines import fetch
-from tmpp_scale.runtime.jit import step
-from tmpp_scale.runtime.search import seek
+from tmpp_scale.runtime.compiled.cache_lines import fetch
+from tmpp_scale.runtime.compiled.jit import step
+from tmpp_scale.runtime.compiled.search import seek
 
 # Rough costs, where looking at one neighbour is 1.
 _LOOK_UP, _COMMON_NEIGHBOUR, _SEARCH = 12, 16, 6

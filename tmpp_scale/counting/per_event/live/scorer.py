@@ -15,7 +15,7 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.io.times.clock import Clock, check_unit
 from tmpp_scale.io.times.numbers import choose_decimals
 from tmpp_scale.options import ReadOptions
-from tmpp_scale.runtime.factorize import code_keys
+from tmpp_scale.runtime.compiled.factorize import code_keys
 
 _CHUNK = 1 << 16
 

@@ -7,8 +7,8 @@ import polars as pl
 
 from tmpp_scale.counting.per_event.live.scorer import Coded
 from tmpp_scale.counting.per_event.live.times import kind_of
-from tmpp_scale.edges.batches import RowCoder
-from tmpp_scale.edges.tables import open_edge_tables
+from tmpp_scale.edges.intake.batches import RowCoder
+from tmpp_scale.edges.intake.tables import open_edge_tables
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io import ids
 from tmpp_scale.io.formats.spool import Spool

@@ -13,8 +13,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from tmpp_scale.runtime.cache_lines import fetch
-from tmpp_scale.runtime.jit import kernel, step
+from tmpp_scale.runtime.compiled.cache_lines import fetch
+from tmpp_scale.runtime.compiled.jit import kernel, step
 
 SCALES = 16
 _LAST_VISIT = [("time", np.int64), ("key", np.uint64), ("padding", np.uint8, (48,))]

@@ -6,7 +6,7 @@ w (w - 1) (n Σy² - (Σy)²) / (n - 1) to its variance. Both are unbiased.
 
 import numpy as np
 
-from tmpp_scale.runtime.jit import kernel
+from tmpp_scale.runtime.compiled.jit import kernel
 
 Strata = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Each window's stratum, and each stratum's weight and number of draws."""

@@ -5,7 +5,7 @@ Most counts are 0. They are skipped here, and accounted for at the end.
 
 import numpy as np
 
-from tmpp_scale.runtime.jit import kernel
+from tmpp_scale.runtime.compiled.jit import kernel
 
 SUMS = np.dtype(
     [

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tmpp_scale.runtime.jit import kernel, step
+from tmpp_scale.runtime.compiled.jit import kernel, step
 
 _TRIES = 64
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tmpp_scale.runtime.jit import kernel
+from tmpp_scale.runtime.compiled.jit import kernel
 
 TIMING = np.dtype(
     [

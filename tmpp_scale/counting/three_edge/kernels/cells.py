@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from tmpp_scale.motifs.grid import COLUMNS, column_of
-from tmpp_scale.runtime.cache_lines import Recycler, aligned_zeros
+from tmpp_scale.runtime.compiled.cache_lines import Recycler, aligned_zeros
 
 OUT, IN = 0, 1
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tmpp_scale.runtime.cache_lines import fetch
-from tmpp_scale.runtime.jit import kernel, step
-from tmpp_scale.runtime.search import WIDTH
+from tmpp_scale.runtime.compiled.cache_lines import fetch
+from tmpp_scale.runtime.compiled.jit import kernel, step
+from tmpp_scale.runtime.compiled.search import WIDTH
 
 # `active` has a bit for each 64th of the piece that lies within delta after one of the link's
 # edges: a triangle whose sides share no bit has no instance. Its events begin at `start`.

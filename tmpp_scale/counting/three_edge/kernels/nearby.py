@@ -6,7 +6,7 @@ Nodes share slots by the low bits of their numbers, which at worst keeps some ed
 
 import numpy as np
 
-from tmpp_scale.runtime.jit import kernel
+from tmpp_scale.runtime.compiled.jit import kernel
 
 
 @kernel

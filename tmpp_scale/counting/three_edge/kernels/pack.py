@@ -11,8 +11,8 @@ from tmpp_scale.counting.three_edge.kernels.cells import (
     Rows,
 )
 from tmpp_scale.motifs.grid import COLUMNS
-from tmpp_scale.runtime.cache_lines import fetch
-from tmpp_scale.runtime.jit import kernel, step
+from tmpp_scale.runtime.compiled.cache_lines import fetch
+from tmpp_scale.runtime.compiled.jit import kernel, step
 
 _COLUMNS = len(COLUMNS)
 _AHEAD = 4

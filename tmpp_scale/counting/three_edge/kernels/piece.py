@@ -9,7 +9,7 @@ from tmpp_scale.counting.three_edge.kernels import stars, triangles
 from tmpp_scale.counting.three_edge.kernels.bounds import TIMING, find_timing
 from tmpp_scale.counting.three_edge.kernels.cells import Rows
 from tmpp_scale.counting.three_edge.kernels.links import link_edges
-from tmpp_scale.runtime.cache_lines import aligned_zeros
+from tmpp_scale.runtime.compiled.cache_lines import aligned_zeros
 
 ENDS = np.dtype([("source", np.uint32), ("target", np.uint32)])
 _SLICES_PER_THREAD = 16

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tmpp_scale.runtime.cache_lines import aligned_zeros, fetch
-from tmpp_scale.runtime.jit import kernel
+from tmpp_scale.runtime.compiled.cache_lines import aligned_zeros, fetch
+from tmpp_scale.runtime.compiled.jit import kernel
 
 _LATEST = np.dtype([("time", np.int64, (2,)), ("edge", np.uint32, (2,))])
 _AHEAD = 8

@@ -35,8 +35,8 @@ from tmpp_scale.counting.three_edge.kernels.simd import (
     total,
     vector,
 )
-from tmpp_scale.runtime.cache_lines import fetch
-from tmpp_scale.runtime.jit import kernel, step
+from tmpp_scale.runtime.compiled.cache_lines import fetch
+from tmpp_scale.runtime.compiled.jit import kernel, step
 
 # What the window holds of one direction of a pair; the other direction is at index ^ 1. Couples
 # are kept by their later edge, and by whether the earlier one runs the same way.

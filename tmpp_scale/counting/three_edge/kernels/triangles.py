@@ -13,8 +13,8 @@ import numpy as np
 from tmpp_scale.counting.three_edge.kernels.cells import TRIANGLE_CELLS, TRIANGLE_SLOTS
 from tmpp_scale.counting.three_edge.kernels.links import Links
 from tmpp_scale.counting.three_edge.kernels.simd import Vector, add_to, times, vector
-from tmpp_scale.runtime.jit import kernel, step
-from tmpp_scale.runtime.search import seek
+from tmpp_scale.runtime.compiled.jit import kernel, step
+from tmpp_scale.runtime.compiled.search import seek
 
 Side = tuple[int, int, bool]
 """Where a link's events start and stop, and whether its directions are to be reversed."""

@@ -15,7 +15,7 @@ from tmpp_scale.io.formats.text.dialect import BLANKS, COMMENT, Row, split_rows
 from tmpp_scale.io.formats.text.file import TextFile, last_break
 from tmpp_scale.io.formats.text.layout import Layout
 from tmpp_scale.io.table import BrokenRow
-from tmpp_scale.runtime.jit import kernel
+from tmpp_scale.runtime.compiled.jit import kernel
 
 _SMALLEST_STRETCH = 1 << 13
 _NEWLINE, _SPACE = b"\n "

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tmpp_scale.analysis.search import Found
+from tmpp_scale.analysis.evidence.search import Found
 from tmpp_scale.counting.engine import Settings
 from tmpp_scale.counting.kernel import Piece, Span
 from tmpp_scale.counting.patterns.counter import MEMORY_PER_EVENT, code_nodes

@@ -12,7 +12,7 @@ from tmpp_scale.io.filters.span import TimeSpan
 from tmpp_scale.io.table import ROW, Locate
 from tmpp_scale.io.times.formats import TimeFormat
 from tmpp_scale.options import ReadOptions
-from tmpp_scale.runtime.factorize import code_keys
+from tmpp_scale.runtime.compiled.factorize import code_keys
 
 LISTS_CHECKED = 32
 ASK_SPLIT = "`split_targets={!r}` makes an edge to each id, and `split_targets=''` takes it as one"

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import polars as pl
 
-from tmpp_scale.edges.batches import ASK_SPLIT, LISTS_CHECKED, MIXED_ZONES
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.index import digest_flags, index_edges
 from tmpp_scale.edges.input_rows import InputRows
+from tmpp_scale.edges.intake.batches import ASK_SPLIT, LISTS_CHECKED, MIXED_ZONES
+from tmpp_scale.edges.intake.runs import Request, Run, read_runs
+from tmpp_scale.edges.intake.tables import EdgeTable
+from tmpp_scale.edges.intake.time_order import order_runs
 from tmpp_scale.edges.lookup import search_ids
 from tmpp_scale.edges.nodes import id_type, number_nodes
-from tmpp_scale.edges.runs import Request, Run, read_runs
-from tmpp_scale.edges.tables import EdgeTable
-from tmpp_scale.edges.time_order import order_runs
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io import ids
 from tmpp_scale.io.times.clock import Clock

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from tmpp_scale.analysis.search import MOST_INSTANCES, Search
+from tmpp_scale.analysis.evidence.search import MOST_INSTANCES, Search
 from tmpp_scale.counting.engine import Settings
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.lookup import find_node, node_ids, take_rows
@@ -15,7 +15,7 @@ from tmpp_scale.motifs.grid import COLUMNS, MotifSet
 from tmpp_scale.motifs.wording import find_columns
 from tmpp_scale.options import NodeId, whole
 from tmpp_scale.runtime.job import Job
-lazy from tmpp_scale.analysis.pattern_search import PatternSearch
+lazy from tmpp_scale.analysis.evidence.pattern_search import PatternSearch
 
 
 def list_instances(

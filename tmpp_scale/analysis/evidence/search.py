@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from tmpp_scale.analysis.instances import Finder
+from tmpp_scale.analysis.evidence.instances import Finder
 from tmpp_scale.counting.engine import Settings
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.errors import TmppError

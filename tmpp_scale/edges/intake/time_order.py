@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from tmpp_scale.edges.runs import Run
+from tmpp_scale.edges.intake.runs import Run
 from tmpp_scale.io.times.numbers import rescale
 from tmpp_scale.runtime.arrays import Concatenated, LazyArray, Mapped
 from tmpp_scale.runtime.job import Job

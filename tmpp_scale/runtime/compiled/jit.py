@@ -14,7 +14,7 @@ from numba.core.runtime import rtsys
 
 from tmpp_scale.runtime.progress import notify
 
-_PACKAGE = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).parents[2]
 _njit: Any = numba.njit
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -52,8 +52,8 @@ def _digest(source: Path) -> str:
     paths = [
         *siblings,
         _PACKAGE / "motifs/grid.py",
-        _PACKAGE / "runtime/cache_lines.py",
-        _PACKAGE / "runtime/search.py",
+        _PACKAGE / "runtime/compiled/cache_lines.py",
+        _PACKAGE / "runtime/compiled/search.py",
         Path(__file__),
     ]
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:10]

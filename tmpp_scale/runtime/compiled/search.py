@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from tmpp_scale.runtime.jit import step
+from tmpp_scale.runtime.compiled.jit import step
 
 WIDTH = 16
 """How many values are compared at once. An array needs that many spare ones at its end."""

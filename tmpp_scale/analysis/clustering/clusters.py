@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from tmpp_scale.analysis.clustering.leaves import Leaves, summarise
+from tmpp_scale.analysis.clustering.ward import ward
 from tmpp_scale.analysis.distances import METRICS
-from tmpp_scale.analysis.leaves import Leaves, summarise
 from tmpp_scale.analysis.samples import TooFewRows, sample
-from tmpp_scale.analysis.ward import ward
 from tmpp_scale.errors import TmppError
 from tmpp_scale.options import one_of, whole
 from tmpp_scale.tables.counts import CountTable

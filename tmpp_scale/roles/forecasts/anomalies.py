@@ -9,7 +9,12 @@ import polars as pl
 
 from tmpp_scale.errors import TmppError
 from tmpp_scale.options import Resources, whole
-from tmpp_scale.roles.smoother import History, Smoother, fading_and_scales, learn_smoothers
+from tmpp_scale.roles.forecasts.smoother import (
+    History,
+    Smoother,
+    fading_and_scales,
+    learn_smoothers,
+)
 from tmpp_scale.tables.features import FeatureTable, RoleTable
 from tmpp_scale.tables.scan import Chunk, scanning
 

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tmpp_scale.runtime.cache_lines import fetch
-from tmpp_scale.runtime.jit import kernel, step
+from tmpp_scale.runtime.compiled.cache_lines import fetch
+from tmpp_scale.runtime.compiled.jit import kernel, step
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _EMPTY = np.uint32(0xFFFFFFFF)

@@ -13,11 +13,11 @@ import polars as pl
 
 from tmpp_scale.options import Resources, whole
 from tmpp_scale.roles.dynmf import mean_transition
+from tmpp_scale.roles.forecasts.smoother import History, Smoother, learn_smoothers
 from tmpp_scale.roles.paper import Multiplicative
 from tmpp_scale.roles.regularised import Regularised
 from tmpp_scale.roles.settings import Settings
 from tmpp_scale.roles.simd_layout import FINE, Factors, Scope, SimdRows, unpack
-from tmpp_scale.roles.smoother import History, Smoother, learn_smoothers
 from tmpp_scale.roles.solver import Fit
 from tmpp_scale.tables.features import FeatureTable, RoleTable
 from tmpp_scale.tables.rows import Rows

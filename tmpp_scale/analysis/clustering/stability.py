@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from tmpp_scale.analysis import trees
+from tmpp_scale.analysis.clustering import trees
+from tmpp_scale.analysis.clustering.leaves import Leaves
+from tmpp_scale.analysis.clustering.ward import ward
 from tmpp_scale.analysis.distances import to_points
-from tmpp_scale.analysis.leaves import Leaves
 from tmpp_scale.analysis.recorded import recorded_settings, rereading
-from tmpp_scale.analysis.ward import ward
 from tmpp_scale.counting.halves import count_halves
 from tmpp_scale.edges.lookup import find_node, node_ids
 from tmpp_scale.errors import TmppError

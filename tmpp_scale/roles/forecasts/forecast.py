@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from tmpp_scale.options import Resources, one_of, whole
-from tmpp_scale.roles.smoother import History, learn_smoothers
+from tmpp_scale.roles.forecasts.smoother import History, learn_smoothers
 from tmpp_scale.runtime.scratch import Scratch, ScratchArray
 from tmpp_scale.runtime.storage.locations import Location
 from tmpp_scale.tables.features import FeatureTable, RoleTable

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from tmpp_scale.edges.runs import Request
-from tmpp_scale.edges.tables import EdgeTable
+from tmpp_scale.edges.intake.runs import Request
+from tmpp_scale.edges.intake.tables import EdgeTable
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.filters.conditions import conjuncts
 from tmpp_scale.io.filters.row_test import RowTest

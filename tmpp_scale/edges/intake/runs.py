@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from tmpp_scale.edges.batches import ASK_SKIP, RowCoder
-from tmpp_scale.edges.input_rows import OWN_COLUMNS, PackedRows, pack_rows
+from tmpp_scale.edges.input_rows import OWN_COLUMNS, PackedRows
+from tmpp_scale.edges.intake.batches import ASK_SKIP, RowCoder
+from tmpp_scale.edges.intake.kept_rows import pack_rows
+from tmpp_scale.edges.intake.tables import EdgeTable
 from tmpp_scale.edges.nodes import Ids, missing_words, put_ids
-from tmpp_scale.edges.tables import EdgeTable
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.columns import listing
 from tmpp_scale.io.filters.conditions import Condition, conjuncts

@@ -1,0 +1,1 @@
+"""Ward's clusters of profiles, and whether they replicate."""

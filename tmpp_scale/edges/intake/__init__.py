@@ -1,0 +1,1 @@
+"""From open tables to runs of checked edges, and from those to one stream."""

@@ -1,0 +1,1 @@
+"""Forecasts of roles, their backtests, and what departs from them."""

@@ -1,0 +1,1 @@
+"""Numba's options, and compiled helpers that many kernels share."""
