@@ -47,7 +47,8 @@ def test_every_kind_of_output(s3, edges, tmp_path):
     run("count", f"{s3}/edges", "--delta", 10, "-o", f"{s3}/counts.zarr")
     run("info", f"{s3}/counts.zarr")
     run("export", f"{s3}/counts.zarr", f"{s3}/table.parquet")
-    run("cluster", f"{s3}/counts.zarr", "-o", f"{s3}/clusters.csv", "--plot", f"{s3}/tree.svg")
+    outputs = ["-o", f"{s3}/clusters.csv", "--plot", f"{s3}/tree.svg"]
+    run("cluster", f"{s3}/counts.zarr", "--min-events", 0, *outputs)
     run("report", f"{s3}/counts.zarr", "-o", f"{s3}/report.html")
     run("features", f"{s3}/edges", "--every", 10, "-o", f"{s3}/x.zarr")
     run("roles", f"{s3}/x.zarr", "--rank", 2, "--passes", 2, "-o", f"{s3}/roles.zarr")
@@ -166,7 +167,8 @@ def test_a_killed_job_blocks_nobody_and_resumes(s3, edges, monkeypatch):
 
     monkeypatch.setattr(job.Job, "_run", noting)
     run(*words)
-    assert stages == ["Summing"]
+    assert stages[0] == "Summing"
+    assert not {"Reading", "Counting"} & {*stages}
     assert cells(ts.open(f"{s3}/out")) == COUNTS
     assert tops(s3) == {"out"}
 

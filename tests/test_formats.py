@@ -304,7 +304,7 @@ def test_a_files_own_time_comes_before_its_folders(tmp_path):
     assert cells(ts.count(tmp_path, 10, ties="order")) == EXPECTED
 
 
-def test_a_delta_table_is_read_by_its_log(tmp_path, tiny_pieces, client):
+def test_a_delta_table_is_read_by_its_log(tmp_path, client, request):
     from deltalake import DeltaTable
 
     for part in (TABLE[:30], TABLE[30:], TABLE.with_columns(kind=pl.lit("void"))):
@@ -312,6 +312,9 @@ def test_a_delta_table_is_read_by_its_log(tmp_path, tiny_pieces, client):
     DeltaTable(tmp_path).delete("kind = 'void'")
     DeltaTable(tmp_path).optimize.compact()
     assert cells(ts.count(tmp_path, 10, client=client)) == naive.counts(EDGES, 10)
+    # Only now, as the workers' processes keep the usual sizes.
+    request.getfixturevalue("tiny_pieces")
+    assert cells(ts.count(tmp_path, 10)) == naive.counts(EDGES, 10)
     _, rows, _ = read(tmp_path, {"where": "kind = 'wire'", "since": 20}, keep="id")
     expected = (
         pl.read_delta(tmp_path).with_row_index("row").filter(pl.col("time") >= 20, kind="wire")

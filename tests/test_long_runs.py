@@ -124,7 +124,8 @@ def test_scratch_files_go_where_asked_and_are_removed(edges, tmp_path):
     output, scratch = tmp_path / "out.zarr", tmp_path / "scratch"
     words = [*arguments(edges, output), "--scratch", scratch]
     sabotage(KILL, "Counting", *words).wait()
-    assert {scratch in path.parents for path in tmp_path.rglob("*.npy")} == {True}
+    large = [path for path in tmp_path.rglob("*") if path.stat().st_size > 10**5]
+    assert {scratch in path.parents for path in large} == {True}
     run(*words)
     assert not list(scratch.iterdir())
 

@@ -17,8 +17,10 @@ ARCHIVES = sorted((Path(__file__).parent / "stores").glob("format-*.tar.xz"))
 
 
 def assert_as_released(table, path):
-    """Tables have gained this column since."""
-    assert_frame_equal(table.drop("snapshot_start", strict=False), pl.read_parquet(path))
+    """The tables of format 1 had no `snapshot_start`."""
+    released = pl.read_parquet(path)
+    gained = {"snapshot_start"} - {*released.columns}
+    assert_frame_equal(table.drop(gained, strict=False), released)
 
 
 @pytest.fixture(params=ARCHIVES, ids=lambda path: path.name)
@@ -28,12 +30,12 @@ def folder(request, tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize(
-    "name", ["counts", "sample", "watched", "significance", "features", "roles"]
-)
-def test_results_give_the_same_tables(folder, name):
-    run("info", folder / name)
-    assert_as_released(ts.open(folder / name).to_polars(), folder / f"{name}.parquet")
+def test_results_give_the_same_tables(folder):
+    stores = [path for path in folder.iterdir() if path.is_dir() and path.name != "edges"]
+    assert len(stores) >= 6
+    for store in stores:
+        run("info", store)
+        assert_as_released(ts.open(store).to_polars(), store.with_suffix(".parquet"))
 
 
 def test_prepared_edges_give_the_same_counts(folder):

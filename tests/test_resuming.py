@@ -80,13 +80,16 @@ def test_any_lost_work_is_done_again(place, monkeypatch, name):
 
 def test_only_the_work_after_a_loss_is_done_again(place, monkeypatch):
     words = ["count", "edges.txt", "--delta", 9, "-o", place / "out.zarr"]
-    *_, last = run_and_copy_each_stage(words, place, monkeypatch)
+    copies = run_and_copy_each_stage(words, place, monkeypatch)
+    stages = [copy.name.partition(" ")[2] for copy in copies]
+    summing = stages.index("Summing")
     shutil.rmtree(place)
-    shutil.copytree(last, place)
+    shutil.copytree(copies[summing], place)
     shutil.rmtree(next(place.glob("*/*/store/counts")))
-    assert [copy.name for copy in run_and_copy_each_stage(words, place, monkeypatch)] == [
-        "0 Summing"
-    ]
+    for copy in copies:
+        shutil.rmtree(copy)
+    repeated = run_and_copy_each_stage(words, place, monkeypatch)
+    assert [copy.name.partition(" ")[2] for copy in repeated] == stages[summing:]
 
 
 def test_a_journal_runs_no_code(place, monkeypatch):

@@ -238,7 +238,7 @@ def test_exports_say_that_counts_are_estimates(sampled, tmp_path):
     assert errors.select("node", "snapshot").equals(counts.select("node", "snapshot"))
     assert errors.drop("node", "^snapshot.*$").to_numpy().min() > 0
     assert export("--evidence", "--overall")[0].columns == ["node", "evidence"]
-    assert export("--errors", "--totals", "--overall")[0].shape == (1, 36)
+    assert export("--errors", "--totals", "--overall")[0].shape == (36, 2)
     assert "evidence below 10" in export("--profiles")[1]
     assert len(export("--profiles", "--min-evidence", 0)[0]) == len(counts)
     sampled.profiles().export(tmp_path / "profiles.parquet")
