@@ -5,12 +5,14 @@ import os
 import tempfile
 from collections import Counter
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import polars as pl
 import psutil
+from distributed import Client
 
 import tmpp_scale as ts
 from benchmarks import buckets, harness
@@ -18,7 +20,7 @@ from benchmarks.harness import Table, tmpp, versus
 from benchmarks.workloads import CM1600, DAY
 from tmpp_scale.runtime import executors, rounds
 from tmpp_scale.runtime.budget import Budget
-from tmpp_scale.runtime.job import Job
+from tmpp_scale.runtime.job import Job, start_job
 from tmpp_scale.runtime.storage.folder import Folder
 from tmpp_scale.runtime.storage.locations import storage_at
 
@@ -72,6 +74,15 @@ def requests(flags: argparse.Namespace) -> None:
         table.row(f"{senders:,}", *each, f"{reads.total():,}", f"{writes.total():,}")
 
 
+def scheduling(flags: argparse.Namespace) -> None:
+    table = Table("A stage of tasks that do nothing", ["tasks", "time"])
+    with harness.local_cluster() as cluster, Client(cluster) as client:
+        for tasks in (4000, 100_000):
+            with start_job(None, {"client": client}) as job:
+                stage = partial(job.stage, "Nothing", abs, range(tasks))
+                table.row(f"{tasks:,}", f"{harness.call(stage, repeat=1):.1f} s")
+
+
 def _count_requests(edges: pl.DataFrame) -> tuple[Counter[str], Counter[str]]:
     """Count calls of the storage seam, with a bucket's fan-in. Each would be one request."""
     reads: Counter[str] = Counter()
@@ -116,4 +127,4 @@ def _count_requests(edges: pl.DataFrame) -> tuple[Counter[str], Counter[str]]:
 
 
 if __name__ == "__main__":
-    harness.run_parts(harness.parser(__doc__), s3_to_s3, requests)
+    harness.run_parts(harness.parser(__doc__), s3_to_s3, requests, scheduling)

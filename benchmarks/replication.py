@@ -1,6 +1,7 @@
 """Whether findings replicate: own events, stability, the choice of delta, and unusual nodes."""
 
 import argparse
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -9,8 +10,9 @@ import polars as pl
 import tmpp_scale as ts
 from benchmarks import harness
 from benchmarks.findings_data import SCHEMES, amlsim, bitcoin, planted
-from benchmarks.harness import Table
+from benchmarks.harness import Table, call, versus
 from benchmarks.roles_data import SIX
+from benchmarks.workloads import CM160, EU30, MO20
 
 DAY = 86_400
 FILES = {
@@ -98,6 +100,19 @@ def scales(flags: argparse.Namespace) -> None:
     print("AMLSim:", ts.scales(amlsim(flags.shared)[0]).verdict)
 
 
+def costs(flags: argparse.Namespace) -> None:
+    """Warm calls, each against a count of the same file."""
+    table = Table("Costs at 10M edges", ["input", "count", "stability", "scales"])
+    for tiling in (CM160, EU30, MO20):
+        file = tiling.file(flags)
+        count = partial(ts.count, file, DAY)
+        seconds = call(count, repeat=2)
+        stable = call(count().profiles().cluster(5, stability=False).stability, repeat=1)
+        scaled = call(partial(ts.scales, file, time_unit="s"), repeat=1)
+        ratios = versus(stable / seconds, at_most=1.5), versus(scaled / seconds, at_most=3)
+        table.row(tiling.name, f"{seconds:.2f} s", *ratios)
+
+
 def unusual(flags: argparse.Namespace) -> None:
     ways = [(True, 1), (True, 3), (True, 12), (False, 1), (False, 3), (False, 12)]
     titles = [f"{'new' if new else 'existing'} accounts, {laps}x" for new, laps in ways]
@@ -146,4 +161,4 @@ def balance(flags: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    harness.run_parts(harness.parser(__doc__), events, stability, scales, unusual, balance)
+    harness.run_parts(harness.parser(__doc__), events, stability, scales, costs, unusual, balance)

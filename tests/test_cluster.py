@@ -1,5 +1,6 @@
 """Real schedulers and worker processes on loopback give the results of threads."""
 
+import operator
 import os
 import signal
 
@@ -11,6 +12,7 @@ from support import cells, random_edges, run, stream, write_edges
 
 import tmpp_scale as ts
 from benchmarks.harness import local_cluster
+from tmpp_scale.runtime.job import start_job
 
 
 def test_several_files_with_snapshots_and_deltas(client, tmp_path):
@@ -20,6 +22,12 @@ def test_several_files_with_snapshots_and_deltas(client, tmp_path):
     for delta in (5, 20):
         assert cells(counts.at(delta)) == naive.snapshot_counts(edges, delta, 25)
     assert {path.name for path in tmp_path.iterdir()} == {"0.txt", "1.txt", "2.txt", "out.zarr"}
+
+
+def test_a_large_stage_goes_in_bundles(client, monkeypatch):
+    monkeypatch.setattr("tmpp_scale.runtime.cluster._MOST_FUTURES", 4)
+    with start_job(None, {"client": client}) as job:
+        assert job.stage("Negating", operator.neg, range(23)) == [-n for n in range(23)]
 
 
 def test_a_frame_without_an_output(client):

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ from tmpp_scale.version import __version__
 _VERSION = pkgutil.resolve_name, "tmpp_scale:__version__"
 """A call that can be unpickled where the package is missing."""
 _SECONDS_TO_END = 120
+_MOST_FUTURES = 4096
+"""Each costs the scheduler and the client milliseconds, so a larger stage goes in bundles."""
 _slots: dict[int, threading.Semaphore] = {}
 
 
@@ -65,7 +68,8 @@ class Cluster:
         # The task goes to each worker once, and not with every item. Binding keeps Dask from
         # searching either for keys and collections.
         shared = self._client.submit(operator.call, partial(_same, task), pure=False)
-        bound = [partial(_same, item) for item in items]
+        size = len(items) // _MOST_FUTURES + 1
+        bound = [partial(_same, bundle) for bundle in batched(items, size, strict=False)]
         terms: Any = {"task": shared, "slots": self.budget.threads, "version": __version__}
         futures = self._client.map(_apply, bound, key=label, pure=False, **terms)
         waiting = {future.key: number for number, future in enumerate(futures)}
@@ -76,8 +80,8 @@ class Cluster:
                     for earlier in futures[: waiting[future.key]]:
                         if earlier.key in waiting:
                             earlier.result()
-                result = future.result()
-                finished(waiting.pop(future.key), result)
+                for number, result in enumerate(future.result(), waiting.pop(future.key) * size):
+                    finished(number, result)
                 # A result that the cluster still holds is computed again if its worker dies.
                 future.release()
         except BaseException as error:
@@ -133,10 +137,10 @@ def _same[Value](value: Value) -> Value:
     return value
 
 
-def _apply(item: Callable[[], Any], task: Callable[[Any], Any], slots: int, version: str) -> Any:
+def _apply(bundle: Callable[[], tuple], task: Callable, slots: int, version: str) -> list:
     _check_version("a worker", __version__, version)
     with _slots.setdefault(slots, threading.Semaphore(slots)):
-        return task(item())
+        return [task(item) for item in bundle()]
 
 
 def _active_keys(dask_worker: Worker) -> set[Any]:
