@@ -166,7 +166,7 @@ def events(
             return Events(_as_query(table), names, info)
         with in_rounds(job, table.segments, table.gathers) as segments:
             frames = EventTable(table.rows, segments, names).frames()
-            write_table(frames, place, force, long=True)
+            write_table(frames, place, force, rows=len(table))
     return Events(scan_table(place, table.schema), names, info)
 
 

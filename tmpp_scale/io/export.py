@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from math import ceil, sqrt
 from pathlib import Path
 from typing import IO, Any
 
@@ -33,11 +34,12 @@ def write_table(
     output: PathName | None,
     force: bool,
     metadata: dict[str, str] | None = None,
-    long: bool = False,
+    rows: int = 0,
 ) -> None:
     """Write one or more frames, one at a time. With no output, or `-`, CSV goes to stdout.
 
-    A `long` table gets a row group for each frame, and Snappy, which is a third quicker than zstd.
+    A long table should say its `rows`. It gets larger row groups, and Snappy, which is a third
+    quicker than zstd.
     """
     path = check_table(output, force)
     if path is None:
@@ -47,7 +49,7 @@ def write_table(
         if path.suffix.lower() == ".csv":
             _write_csv(frames, file)
         else:
-            _write_parquet(frames, file, metadata, long)
+            _write_parquet(frames, file, metadata, rows)
 
 
 def scan_table(path: Location, schema: pl.Schema) -> pl.LazyFrame:
@@ -92,7 +94,7 @@ def _write_csv(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
 
 
 def _write_parquet(
-    frames: Iterable[pl.DataFrame], file: IO[bytes], metadata: Any, long: bool
+    frames: Iterable[pl.DataFrame], file: IO[bytes], metadata: Any, rows: int
 ) -> None:
     rest = iter(frames)
     first = next(rest)
@@ -100,9 +102,11 @@ def _write_parquet(
     def source(*pushed_down: Any) -> Iterator[pl.DataFrame]:
         return chain([first], rest)
 
+    # The writer holds a few row groups, and the footer of every one. A root balances the two.
+    frames_per_group = ceil(10 * sqrt(rows) / max(len(first), 1))
     register_io_source(source, schema=first.schema).sink_parquet(
         file,
-        compression="snappy" if long else "zstd",
-        row_group_size=max(len(first), 1 << 14) if long else 1 << 14,
+        compression="snappy" if rows else "zstd",
+        row_group_size=max(frames_per_group * len(first), 1 << 14),
         metadata=metadata or None,
     )

@@ -70,7 +70,7 @@ class Events:
         output : path or None
             A .parquet or .csv file. With None or "-", CSV goes to stdout.
         """
-        write_table(self.frames(), output, force, long=True)
+        write_table(self.frames(), output, force, rows=len(self))
 
     def __repr__(self) -> str:
         return describe(self.info)
