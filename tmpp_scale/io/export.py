@@ -67,10 +67,10 @@ def scan_table(path: Location, schema: pl.Schema) -> pl.LazyFrame:
         has_header=False,
         skip_rows=1,
     )
-    return table.with_columns(pl.col(pl.String).str.replace(f"^'{_FORMULA_START}", "${1}"))
+    return table.with_columns(unescape(pl.col(pl.String)))
 
 
-def unescape(text: pl.Series) -> pl.Series:
+def unescape[Text: (pl.Series, pl.Expr)](text: Text) -> Text:
     """Take off the apostrophe that a CSV table of ours puts before a formula."""
     return text.str.replace(f"^'{_FORMULA_START}", "${1}")
 
