@@ -24,12 +24,13 @@ class Measured:
     """False if it was stopped at its time limit, which makes `seconds` a lower bound."""
 
     def __str__(self) -> str:
-        return (
-            f"{self.seconds:.{3 if self.seconds < 0.1 else 2 if self.seconds < 10 else 1}f} s,"
-            f" {self.peak_mb:,.0f} MB"
-            if self.finished
-            else f"> {self.seconds:.0f} s"
-        )
+        if not self.finished:
+            return f"> {self.seconds:.0f} s"
+        return f"{rounded(self.seconds)} s, {self.peak_mb:,.0f} MB"
+
+
+def rounded(seconds: float) -> str:
+    return f"{seconds:.{3 if seconds < 0.1 else 2 if seconds < 10 else 1}f}"
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:

@@ -11,6 +11,7 @@ import xarray
 from support import random_edges, run, write_edges
 
 import tmpp_scale as ts
+from benchmarks.features import FEATURES
 from tmpp_scale.cli import tmpp
 from tmpp_scale.options import ReadOptions, Resources
 
@@ -70,6 +71,10 @@ def test_help_groups_the_commands_by_job():
     listed = [re.findall(r"(?m)^  (\w+)", group) for group in groups]
     assert sorted(name for names in listed for name in names) == sorted(tmpp.commands)
     assert len(listed) > 3 and not any({"count", "roles"} <= set(names) for names in listed)
+
+
+def test_every_command_has_a_benchmark():
+    assert {feature.command.split()[0] for feature in FEATURES.values()} == tmpp.commands.keys()
 
 
 @pytest.fixture(scope="module")
