@@ -16,7 +16,6 @@ from tmpp_scale.edges.edge_list import INDEX_STEP, Edges
 from tmpp_scale.edges.windows import cut_windows
 from tmpp_scale.motifs.patterns import Pattern
 from tmpp_scale.runtime.job import Job
-from tmpp_scale.tables.scan import reserve
 
 _CORE, _MEMORY_PER_READ_EDGE = 1 << 18, 48
 
@@ -33,7 +32,7 @@ class PatternSearch:
         """
         pattern, _ = self._settings.motif_set.locate(columns[0])
         found = Found(self._job.budget, len(pattern.edges), most)
-        for places, span in self._stretches(pattern, last):
+        for places, span in self._stretches(pattern, last, found):
             for number, column in enumerate(columns):
                 rows = self._find(span, pattern, pattern.columns.index(column) + 1, found.room)
                 found.add(number, rows, (places, span.ends, span.time))
@@ -41,17 +40,22 @@ class PatternSearch:
                     return found.arrays()
         return found.arrays()
 
-    def _stretches(self, pattern: Pattern, last: range) -> Iterator[tuple[np.ndarray, Span]]:
+    def _stretches(
+        self, pattern: Pattern, last: range, found: Found
+    ) -> Iterator[tuple[np.ndarray, Span]]:
         """Yield the edges near the node in each window that has any, with their places."""
         edges, delta, budget = self._edges, self._rules.delta, self._job.budget
         cores, fit = (last.start, last.stop), budget.task // _MEMORY_PER_READ_EDGE
         for window in cut_windows(edges.time_index[:], INDEX_STEP, cores, delta, _CORE, fit):
-            self._reserve(window.stop - window.start, _MEMORY_PER_READ_EDGE)
+            if (size := window.stop - window.start) > fit * budget.threads:
+                # Unread, they may all be near the node.
+                found.may_hold(size, 2 * MEMORY_PER_EVENT)
+                continue
             span = Piece(window, delta).load(edges)
             if (span.ends == self._node).any():
                 kept = near_nodes(span, np.array([self._node]), [pattern], self._rules)
-                self._reserve(len(kept), 2 * MEMORY_PER_EVENT)
-                yield window.start + kept, span.take(kept)
+                if found.may_hold(len(kept), 2 * MEMORY_PER_EVENT):
+                    yield window.start + kept, span.take(kept)
 
     def _find(self, span: Span, pattern: Pattern, position: int, most: int) -> np.ndarray:
         """Hold the search to the node, by a condition on each edge that its position has."""
@@ -71,6 +75,3 @@ class PatternSearch:
         program = Program.listing(replace(pattern, conditions=tuple(labels)), list(pins))
         own, last_edges = int((nodes == self._node).argmax()), np.arange(span.core, len(span))
         return matcher.instances(program, last_edges, own, position - 1, most)
-
-    def _reserve(self, edges: int, size: int) -> None:
-        reserve(self._job.budget, edges * size, f"explaining this count holds {edges:,} edges")

@@ -39,7 +39,7 @@ class Search:
             for motif, own in map(split_column, columns)
             for edge in MOTIF_EDGES[motif]
         )
-        for piece, core in self._stretches(wide, last):
+        for piece, core in self._stretches(wide, last, found):
             finder = Finder(*piece[1:], self._delta, self._strict)
             within = range(*piece[0].searchsorted([max(core, last.start), last.stop]))
             for number, column in enumerate(columns):
@@ -49,7 +49,7 @@ class Search:
                         return found.arrays()
         return found.arrays()
 
-    def _stretches(self, wide: bool, last: range) -> Iterator[tuple[Piece, int]]:
+    def _stretches(self, wide: bool, last: range, found: Found) -> Iterator[tuple[Piece, int]]:
         """Yield pieces, each with the place from which on it holds all that an instance needs."""
         own = self._job.stage(
             "Finding the node", partial(_own_edges, self._edges, self._node), self._starts
@@ -70,10 +70,11 @@ class Search:
                     piece = _take(block, np.isin(block[1], near).any(axis=1))
             held.append(piece)
             size = sum(len(places) for places, _, _ in held)
-            self._check_memory(size * _BYTES_PER_EDGE, f"{size:,} edges around the node")
+            fits = found.may_hold(size, _BYTES_PER_EDGE)
             if size > halo and (size - halo >= max(halo, _FEWEST_SEARCHED) or stop >= last.stop):
                 places, ends, time = _join(held)
-                yield (places, ends, time), core
+                if fits:
+                    yield (places, ends, time), core
                 held = [_take((places, ends, time), time >= self._shifted(time[-1], -1))]
                 core, halo = stop, len(held[0][0])
             if stop >= last.stop:
@@ -85,18 +86,20 @@ class Search:
     def _shifted(self, tick: int, sign: int) -> int:
         return min(max(int(tick) + sign * self._delta, -(2**63)), 2**63 - 1)
 
-    def _check_memory(self, size: int, what: str) -> None:
-        reserve(self._job.budget, size, f"explaining this count holds {what}")
-
 
 class Found:
-    """Collects instances. Past the memory it only counts them, to say what they need."""
+    """Collects instances. Past the memory a search only goes on to find all that it needs."""
 
     def __init__(self, budget: Budget, edges: int, most: int) -> None:
         self._budget, self._size, self._count = budget, edges * _BYTES_PER_LISTED_EDGE, 0
+        self._need = 0, ""
         self.room = most
         empty = np.empty((0, edges), np.int64)
         self._parts = [(empty[:, 0], empty, np.empty((0, edges, 2), np.uint32), empty)]
+
+    def may_hold(self, edges: int, bytes_each: int) -> bool:
+        """Whether so many edges can be searched at once. If not, `arrays` will refuse."""
+        return self._fits(edges * bytes_each, f"explaining this count holds {edges:,} edges")
 
     def add(self, column: int, rows: np.ndarray, piece: Piece) -> None:
         """Take as many as there is `room` for. `rows` are [instance, edge] places in the piece."""
@@ -104,15 +107,17 @@ class Found:
         self._count, self.room = self._count + len(rows), self.room - len(rows)
         if self._count > MOST_INSTANCES:
             raise TmppError(f"there are over {MOST_INSTANCES:,} instances; set a `limit`")
-        if self._count * self._size <= self._budget.task * self._budget.threads:
+        if self._fits(self._count * self._size, f"there are {self._count:,} instances to list"):
             self._parts.append((np.full(len(rows), column), places[rows], ends[rows], time[rows]))
 
     def arrays(self) -> list[np.ndarray]:
         """Each instance's column, and the places, ends and times of its edges."""
-        reserve(
-            self._budget, self._count * self._size, f"there are {self._count:,} instances to list"
-        )
+        reserve(self._budget, *self._need)
         return _join(self._parts)
+
+    def _fits(self, size: int, reason: str) -> bool:
+        self._need = max(self._need, (size, reason))
+        return size <= self._budget.task * self._budget.threads
 
 
 def _own_edges(edges: Edges, node: int, start: int) -> Piece:
