@@ -109,7 +109,7 @@ def _choose_splitters(batches: Sequence[Ids], kind: pl.DataType, memory: int) ->
     entries = sum(batch.labels.shape[0] for batch in batches)
     needed = entries * _MEMORY_PER_INTEGER
     if kind == pl.String:
-        needed = entries * _MEMORY_PER_TEXT + 3 * sum(len(batch.labels.packed) for batch in batches)
+        needed = entries * _MEMORY_PER_TEXT + 5 * sum(len(batch.labels.packed) for batch in batches)
     ranges = max(needed // memory + 1, min(8, entries // _IDS_PER_TASK))
     sample = pl.Series([label for batch in batches for label in batch.sample], dtype=pl.String)
     ordered = ids.identity(sample.cast(kind)).sort()

@@ -28,7 +28,7 @@ lazy from tmpp_scale.runtime.job import Job, start_job
 FORMAT_VERSION = 2
 TEXT = np.dtypes.StringDType()
 _BOOKKEEPING = ("files", "id", "pending")
-_CHUNKS_PER_TASK = 8
+_CHUNKS_PER_TASK, _TEXT_PER_CHUNK = 8, 1 << 22
 
 
 class Store:
@@ -95,11 +95,14 @@ class Store:
 
     def copy(self, job: Job, name: str, dims: Sequence[str], array: LazyArray, chunk: int) -> None:
         """Add an array that may be larger than memory."""
-        sizes = dict(zip(dims, array.shape, strict=True))
+        sizes, rows = dict(zip(dims, array.shape, strict=True)), array.shape[0]
+        if array.dtype == TEXT and rows > 1 << 10:
+            length = np.strings.str_len(array[rows // 2 : rows // 2 + 64]).mean()
+            chunk = min(chunk, int(_TEXT_PER_CHUNK / (length + 1)) + 1)
         self.create(name, sizes, array.dtype, (chunk, *array.shape[1:]))
         size = chunk * (_CHUNKS_PER_TASK if np.issubdtype(array.dtype, np.integer) else 1)
         task = partial(_copy_rows, array, self[name], size)
-        job.stage(f"Writing {name}", task, range(0, array.shape[0], size))
+        job.stage(f"Writing {name}", task, range(0, rows, size))
 
     def finish(self, job: Job, attrs: Mapping[str, object]) -> Store:
         """Record what the store holds, and publish it at the job's output."""

@@ -139,7 +139,10 @@ def _code(
     scratch: Scratch, columns: Sequence[str], typed: bool, options: ReadOptions, batch: Batch
 ) -> _Coded:
     frame, locate, (node, *names, snapshot) = batch.collect(), batch.locate, columns
-    nodes, snapshots = ids.as_ids(frame[node], locate), _numbers(frame[snapshot], locate, options)
+    nodes, snapshots = (
+        ids.as_ids(frame[node], locate),
+        _numbers(frame[snapshot].to_frame(), locate, options)[:, 0],
+    )
     # A spreadsheet's last row may sum every column, the snapshots too.
     total = len(frame) > 1 and str(nodes[-1]).lower().strip(": ") in ("total", "grand total", "sum")
     if total and not typed and snapshots[-1] >= max(1, snapshots[:-1].sum()):
@@ -148,7 +151,7 @@ def _code(
         raise TmppError(f"{locate(row)}: the snapshot {snapshots[row]:g} is not 0, 1, 2...")
     count = snapshots.max(initial=0) + 1
     _check_size(count, len(names), lambda: locate(int(snapshots.argmax())))
-    values = np.stack([_numbers(frame[name], locate, options) for name in names], axis=1)
+    values = _numbers(frame[:, [*map(frame.get_column_index, names)]], locate, options)
     _check_values(values, names, locate)
     codes, labels, missing = ids.code_ids([nodes], options.get("missing"), not typed, not typed)
     for row in np.flatnonzero(missing[codes])[:1]:
@@ -185,20 +188,21 @@ def _check_values(values: np.ndarray, names: list[str], locate: Locate) -> None:
         )
 
 
-def _numbers(column: pl.Series, locate: Locate, options: ReadOptions) -> np.ndarray:
-    text = column
-    if column.dtype == pl.String:
-        text = column.str.strip_chars(ids.PADDING)
-        if options.get("decimal") == ",":
-            text = text.str.replace_many({",": ".", ".": ","})
-    elif not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
-        raise TmppError(f"{locate(0)}: {column.name!r} holds {column.dtype}, not numbers")
-    numbers = text.cast(pl.Float64, strict=False)
-    for row in numbers.is_null().arg_true()[:1]:
-        if not (value := column[row]):
+def _numbers(frame: pl.DataFrame, locate: Locate, options: ReadOptions) -> np.ndarray:
+    for name, kind in frame.schema.items():
+        if not (kind.is_numeric() or kind in (pl.String, pl.Boolean, pl.Null)):
+            raise TmppError(f"{locate(0)}: {name!r} holds {kind}, not numbers")
+    text = pl.col(pl.String).str.strip_chars(ids.PADDING)
+    if options.get("decimal") == ",":
+        text = text.str.replace_many({",": ".", ".": ","})
+    tidied = frame.lazy().with_columns(text)
+    numbers = tidied.cast(pl.Float64, strict=False).collect(engine="in-memory")
+    for column in (column for column in numbers if column.has_nulls()):
+        row = column.is_null().arg_true()[0]
+        if not (value := frame[column.name][row]):
             raise TmppError(f"{locate(row)}: {column.name!r} is missing")
         advice = "; `decimal` names the decimal mark" if {",", "."} & {*value} else ""
         raise TmppError(
             f"{locate(row)}: {column.name!r} is {value[:80]!r}, which is not a number{advice}"
         )
-    return numbers.to_numpy()
+    return numbers.to_numpy(order="c")

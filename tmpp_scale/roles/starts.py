@@ -9,10 +9,11 @@ from tmpp_scale.tables.rows import Rows, scramble
 _FEWEST_SAMPLED, _MOST_SAMPLED, _MOST_SAMPLED_CELLS = 1 << 12, 1 << 17, 1 << 22
 _ROUNDS = ((8, 1 << 11, 8), (3, 1 << 14, 12), (1, _MOST_SAMPLED, 60))
 """The starts, the most rows and the most iterations of each round."""
+_WIDEST = 256
 
 
 def sample_size(rows: int, width: int) -> int:
-    return max(_FEWEST_SAMPLED, min(rows // 8, _MOST_SAMPLED, _MOST_SAMPLED_CELLS // width))
+    return min(max(_FEWEST_SAMPLED, rows // 8), _MOST_SAMPLED, _MOST_SAMPLED_CELLS // width)
 
 
 def draw(rows: Rows, share: float, seed: int) -> np.ndarray:
@@ -44,7 +45,7 @@ def _fit(values: np.ndarray, starts: list[np.ndarray], iterations: int) -> list[
 
 def _from_eigenvectors(values: np.ndarray, rank: int) -> np.ndarray:
     """NNDSVD (Boutsidis and Gallopoulos, 2008): the stronger sign of each singular vector."""
-    vectors = np.linalg.eigh((values.T @ values).astype(float)).eigenvectors[:, : -rank - 1 : -1]
+    vectors = _eigenvectors(values)[:, : -rank - 1 : -1]
     scores = (values @ vectors.astype(np.float32)).astype(float)
     strengths = [
         np.linalg.norm(np.maximum(sign * vectors, 0), axis=0)
@@ -52,3 +53,13 @@ def _from_eigenvectors(values: np.ndarray, rank: int) -> np.ndarray:
         for sign in (1, -1)
     ]
     return np.maximum(np.where(strengths[0] >= strengths[1], vectors, -vectors), 0).T
+
+
+def _eigenvectors(values: np.ndarray) -> np.ndarray:
+    """The strongest come last. Those of a wide table are found by subspace iteration."""
+    if values.shape[1] <= _WIDEST:
+        return np.linalg.eigh((values.T @ values).astype(float)).eigenvectors
+    basis = np.random.default_rng(0).standard_normal((values.shape[1], _WIDEST), np.float32)
+    for _ in range(2):
+        basis = np.linalg.qr(values.T @ (values @ basis)).Q
+    return basis @ _eigenvectors(values @ basis)
