@@ -3,7 +3,9 @@
 import doctest
 import inspect
 import re
+from annotationlib import Format, get_annotations
 
+import jedi
 import numpy as np
 import polars as pl
 import pytest
@@ -13,7 +15,7 @@ from support import random_edges, run, write_edges
 import tmpp_scale as ts
 from benchmarks.features import FEATURES
 from tmpp_scale.cli import tmpp
-from tmpp_scale.options import ReadOptions, Resources
+from tmpp_scale.options import EdgeOptions, ReadOptions, Resources, resources, split_options
 
 PUBLIC = [
     thing
@@ -64,6 +66,31 @@ def test_shared_options_come_whole(thing):
     names = parameters(thing).keys()
     for group, sign in ((ReadOptions, "time_format"), (Resources, "memory")):
         assert sign not in names or not group.__annotations__.keys() - names
+
+
+@each([thing for thing in PUBLIC + METHODS if "memory : " in thing.__doc__])
+def test_an_editor_shows_every_option_with_its_type(thing):
+    """Jedi reads the source without running it. Type checkers read the class that is unpacked."""
+    owner, _, name = thing.__qualname__.rpartition(".")
+    script = jedi.Script(f"import tmpp_scale as ts\nts.{owner}{'().' * bool(owner)}{name}(")
+    for shown in script.get_signatures() or [None]:
+        assert sorted(each.name for each in shown.params) == sorted(parameters(thing))
+        assert all(": " in each.to_string() for each in shown.params)
+
+
+def test_a_group_of_options_has_the_same_types_as_a_class_and_as_keywords():
+    def types(*things):
+        return {**get_annotations(thing, format=Format.STRING) for thing in things}
+
+    keywords = types(split_options, resources)
+    assert types(EdgeOptions).items() <= keywords.items()
+    assert keywords.keys() - types(EdgeOptions).keys() == {"force", "running", "return"}
+
+
+@pytest.mark.parametrize("wrong", ["colums", "memroy", "force"])
+def test_an_unknown_keyword_names_the_function_that_was_called(wrong):
+    with pytest.raises(TypeError, match=f"^scales.. got an unexpected keyword argument '{wrong}'"):
+        ts.scales(EDGES, **{wrong: 1})
 
 
 def test_help_groups_the_commands_by_job():

@@ -1,7 +1,7 @@
 """The docs of the parameters that many public functions share, written once."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 _SHARED = """\
 edges : path, list of paths or table
@@ -103,12 +103,18 @@ def _entries(section: str) -> dict[str, str]:
 _ENTRIES = _entries(_SHARED)
 
 
-def with_shared_docs[Function: Callable[..., object]](function: Function) -> Function:
+def parameter_names(function: Callable[..., object]) -> tuple[str, ...]:
+    code = function.__code__
+    return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+
+
+def with_shared_docs[Function: Callable[..., object]](
+    function: Function, names: Iterable[str] = ()
+) -> Function:
     """Complete a numpydoc docstring with the shared parameters that it leaves out."""
     if function.__doc__ and (parts := _PARTS.fullmatch(function.__doc__)):
         head, own, tail = parts.groups("")
-        entries, code = _ENTRIES | _entries(own), function.__code__
-        names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        entries, names = _ENTRIES | _entries(own), names or parameter_names(function)
         listed = "\n".join(entries[name] for name in names if name in entries)
         function.__doc__ = f"{head.rstrip()}\n\nParameters\n----------\n{listed}\n\n{tail}"
     return function

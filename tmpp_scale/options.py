@@ -5,7 +5,7 @@ from datetime import date
 from math import inf
 from numbers import Integral
 from os import PathLike
-from typing import Literal, Protocol, TypedDict, cast
+from typing import Literal, Protocol, TypedDict, Unpack, cast
 
 lazy import pandas as pd
 lazy import polars as pl
@@ -63,7 +63,7 @@ class Resources(TypedDict, total=False):
     memory: str | int | None
     workers: int | None
     scheduler: str | None
-    client: DaskClient
+    client: DaskClient | None
     scratch: PathName | None
 
 
@@ -73,15 +73,53 @@ class RunOptions(Resources, total=False):
     force: bool
 
 
-def split_options(arguments: Mapping[str, object]) -> tuple[ReadOptions, RunOptions]:
-    """Gather the options that are set among a public function's `locals()`."""
-    read, run = (_given(arguments, kind.__annotations__) for kind in (ReadOptions, RunOptions))
-    return cast(ReadOptions, read), cast(RunOptions, run)
+class EdgeOptions(ReadOptions, Resources, total=False):
+    """Those of every function that takes edges."""
+
+    storage_options: StorageOptions | None
 
 
-def resources(arguments: Mapping[str, object]) -> Resources:
-    """Like `split_options`, for a function that only goes through a store."""
-    return cast(Resources, _given(arguments, Resources.__annotations__))
+# A public function takes a group as `**options`, and passes it to one of the next two. Type
+# checkers show its names from the class, and Jedi from the function that it is passed to.
+
+
+def resources(
+    force: bool = False,
+    /,
+    *,
+    memory: str | int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    client: DaskClient | None = None,
+    scratch: PathName | None = None,
+) -> RunOptions:
+    return cast(RunOptions, that_are_set(locals(), RunOptions))
+
+
+def split_options(
+    force: bool = False,
+    /,
+    *,
+    columns: str | Sequence[str | int] | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    skip_rows: int | None = None,
+    bipartite: bool | None = None,
+    split_targets: str | None = None,
+    time_unit: str | None = None,
+    time_format: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    missing: Sequence[str] | None = None,
+    skip_bad_rows: bool = False,
+    where: Where | None = None,
+    since: Time | None = None,
+    until: Time | None = None,
+    largest_scc: bool = False,
+    storage_options: StorageOptions | None = None,
+    **running: Unpack[Resources],
+) -> tuple[ReadOptions, RunOptions]:
+    return cast(ReadOptions, that_are_set(locals(), ReadOptions)), resources(force, **running)
 
 
 def one_of[Choice](name: str, value: Choice, choices: Collection[str]) -> Choice:
@@ -100,10 +138,10 @@ def whole(name: str, value: object, least: int, most: int | None = None) -> int:
     return int(value)
 
 
-def _given(arguments: Mapping[str, object], names: Collection[str]) -> dict[str, object]:
+def that_are_set(arguments: Mapping[str, object], group: type) -> dict[str, object]:
     return {
         name: value
-        for name in names
+        for name in group.__annotations__
         if (value := arguments.get(name)) is not None
         and (value is not False or name in ("header", "bipartite"))
     }

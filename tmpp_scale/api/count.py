@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Unpack
 
 from tmpp_scale.analysis.recorded import remember_table
 from tmpp_scale.counting.engine import Settings, count_edges
-from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.input import EdgeInput
 from tmpp_scale.errors import TmppError
@@ -14,28 +14,24 @@ from tmpp_scale.io.stores import Store
 from tmpp_scale.io.times.clock import Length
 from tmpp_scale.io.times.grid import Grid, Moment
 from tmpp_scale.options import (
-    DaskClient,
     EdgeData,
+    EdgeOptions,
     Motifs,
     NodeId,
     PathName,
-    StorageOptions,
     Ties,
-    Time,
-    Where,
     split_options,
     whole,
 )
+from tmpp_scale.public import public
 from tmpp_scale.results.counts import Counts
 from tmpp_scale.runtime.job import Job
-from tmpp_scale.runtime.storage.locations import with_storage_options
 lazy from tmpp_scale.counting.sampled.plan import Sampling
 lazy from tmpp_scale.counting.watched.plan import count_watched
 lazy from tmpp_scale.counting.watched.watch_list import WatchList
 
 
-@with_storage_options
-@with_shared_docs
+@public
 def count(
     edges: EdgeData,
     delta: Length | Sequence[Length],
@@ -54,29 +50,8 @@ def count(
     seed: int | None = None,
     nodes: PathName | Iterable[NodeId] | None = None,
     tail: bool = True,
-    columns: str | Sequence[str | int] | None = None,
-    separator: str | None = None,
-    header: bool | None = None,
-    skip_rows: int | None = None,
-    bipartite: bool | None = None,
-    split_targets: str | None = None,
-    time_unit: str | None = None,
-    time_format: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    missing: Sequence[str] | None = None,
-    skip_bad_rows: bool = False,
-    where: Where | None = None,
-    since: Time | None = None,
-    until: Time | None = None,
-    largest_scc: bool = False,
-    memory: str | int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    client: DaskClient | None = None,
-    scratch: PathName | None = None,
-    storage_options: StorageOptions | None = None,
     force: bool = False,
+    **options: Unpack[EdgeOptions],
 ) -> Counts:
     """Count how often each node holds each position in temporal motifs.
 
@@ -108,7 +83,7 @@ def count(
     >>> counts.totals_table().filter(instances=1).rows()
     [('M24', 1)]
     """
-    read_options, run_options = split_options(locals())
+    read_options, run_options = split_options(force, **options)
     settings = Settings.parse(
         delta, ties, Grid.parse(every, origin), undirected, motifs, max_gap, consecutive, allow_slow
     )

@@ -3,6 +3,7 @@
 import weakref
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Unpack
 
 import polars as pl
 from polars.io.plugins import register_io_source
@@ -13,7 +14,6 @@ from tmpp_scale.counting.per_event.kernel import EventKernel, ThreeEdgeEvents
 from tmpp_scale.counting.per_event.plan import score_events
 from tmpp_scale.counting.per_event.table import EventTable
 from tmpp_scale.counting.plan import plan_exact
-from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.input import EdgeInput
 from tmpp_scale.errors import TmppError
@@ -21,20 +21,17 @@ from tmpp_scale.io.export import check_table, scan_table, write_table
 from tmpp_scale.io.stores import find_store, open_store
 from tmpp_scale.io.times.clock import Length
 from tmpp_scale.options import (
-    DaskClient,
     EdgeData,
+    EdgeOptions,
     Motifs,
     PathName,
-    StorageOptions,
     Ties,
-    Time,
-    Where,
     split_options,
 )
+from tmpp_scale.public import public
 from tmpp_scale.results.events import Events
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.rounds import in_rounds
-from tmpp_scale.runtime.storage.locations import with_storage_options
 from tmpp_scale.runtime.storage.workspace import TableOutput
 from tmpp_scale.tables.stored import StoredResult
 lazy from tmpp_scale.counting.per_event.patterns import PatternEvents
@@ -43,8 +40,7 @@ lazy from tmpp_scale.updates.history import check_history, check_reach, follow_s
 _SCRATCH_PER_VALUE = 2
 
 
-@with_storage_options
-@with_shared_docs
+@public
 def events(
     edges: EdgeData,
     delta: Length | Sequence[Length],
@@ -58,29 +54,8 @@ def events(
     max_gap: Length | None = None,
     consecutive: bool = False,
     allow_slow: bool = False,
-    columns: str | Sequence[str | int] | None = None,
-    separator: str | None = None,
-    header: bool | None = None,
-    skip_rows: int | None = None,
-    bipartite: bool | None = None,
-    split_targets: str | None = None,
-    time_unit: str | None = None,
-    time_format: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    missing: Sequence[str] | None = None,
-    skip_bad_rows: bool = False,
-    where: Where | None = None,
-    since: Time | None = None,
-    until: Time | None = None,
-    largest_scc: bool = False,
-    memory: str | int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    client: DaskClient | None = None,
-    scratch: PathName | None = None,
-    storage_options: StorageOptions | None = None,
     force: bool = False,
+    **options: Unpack[EdgeOptions],
 ) -> Events:
     """Give each event the motifs that it completes, and the recent activity of its two ends.
 
@@ -113,8 +88,8 @@ def events(
     >>> events.to_polars().select("row", "M24", "source_received").rows()
     [(0, 1, 1), (1, 0, 0), (2, 0, 1)]
     """
-    read_options, run_options = split_options(locals())
-    if largest_scc:
+    read_options, run_options = split_options(force, **options)
+    if options.get("largest_scc"):
         raise TmppError("`largest_scc` rests on later events, so it cannot apply to events' rows")
     settings = Settings.parse(
         delta, ties, None, undirected, motifs, max_gap, consecutive, allow_slow

@@ -1,6 +1,7 @@
 """List the events behind a count."""
 
 from collections.abc import Sequence
+from typing import Unpack
 
 import polars as pl
 
@@ -8,32 +9,26 @@ from tmpp_scale.analysis.evidence.explain import list_instances
 from tmpp_scale.analysis.evidence.search import MOST_INSTANCES
 from tmpp_scale.analysis.recorded import recorded_settings, rereading
 from tmpp_scale.counting.engine import Settings
-from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.edges.input import EdgeInput
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.times.clock import Length
 from tmpp_scale.motifs.families import choose_set, implied_by
 from tmpp_scale.motifs.wording import find_columns
 from tmpp_scale.options import (
-    DaskClient,
     EdgeData,
+    EdgeOptions,
     Motifs,
     NodeId,
-    PathName,
-    StorageOptions,
     Ties,
-    Time,
-    Where,
     split_options,
     whole,
 )
+from tmpp_scale.public import public
 from tmpp_scale.results.counts import Counts
-from tmpp_scale.runtime.storage.locations import with_storage_options
 from tmpp_scale.tables.counts import as_counts
 
 
-@with_storage_options
-@with_shared_docs
+@public
 def explain(
     edges: EdgeData | Counts,
     node: NodeId,
@@ -49,28 +44,7 @@ def explain(
     snapshot: int | None = None,
     events: bool = False,
     keep: str | Sequence[str] | None = None,
-    columns: str | Sequence[str | int] | None = None,
-    separator: str | None = None,
-    header: bool | None = None,
-    skip_rows: int | None = None,
-    bipartite: bool | None = None,
-    split_targets: str | None = None,
-    time_unit: str | None = None,
-    time_format: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    missing: Sequence[str] | None = None,
-    skip_bad_rows: bool = False,
-    where: Where | None = None,
-    since: Time | None = None,
-    until: Time | None = None,
-    largest_scc: bool = False,
-    memory: str | int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    client: DaskClient | None = None,
-    scratch: PathName | None = None,
-    storage_options: StorageOptions | None = None,
+    **options: Unpack[EdgeOptions],
 ) -> pl.DataFrame:
     """List the instances behind one node's count, in time order.
 
@@ -104,7 +78,7 @@ def explain(
     >>> ts.explain(edges, "a", "M24_1", delta=10).select("time_1", "time_2", "time_3").rows()
     [(1, 2, 3)]
     """
-    read_options, run_options = split_options(locals())
+    read_options, run_options = split_options(**options)
     limit = None if limit is None else whole("`limit`", limit, 1, MOST_INSTANCES)
     if counts := as_counts(edges):
         counts = counts.at(delta)
@@ -129,7 +103,8 @@ def explain(
     find_columns(position, settings.motif_set)
     wanted = settings, node, position, limit, snapshot, events
     if counts:
-        with rereading(counts, run_options, node, keep, True, storage_options) as (job, coded):
+        credentials = options.get("storage_options")
+        with rereading(counts, run_options, node, keep, True, credentials) as (job, coded):
             return list_instances(job, coded, *wanted)
     durations, conditions = settings.durations, settings.conditions
     source = EdgeInput(edges, read_options, durations, rows=True, keep=keep, conditions=conditions)

@@ -1,32 +1,19 @@
 """Describe each node in each snapshot."""
 
-from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, Unpack
 
-from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.io.stores import open_store
 from tmpp_scale.io.times.clock import Length
 from tmpp_scale.io.times.grid import Moment
 from tmpp_scale.node_features.build import FeatureData, build_features
 from tmpp_scale.node_features.settings import define_features
-from tmpp_scale.options import (
-    DaskClient,
-    EdgeData,
-    Motifs,
-    PathName,
-    StorageOptions,
-    Ties,
-    Time,
-    Where,
-    split_options,
-)
+from tmpp_scale.options import EdgeData, EdgeOptions, Motifs, PathName, Ties, split_options
+from tmpp_scale.public import public
 from tmpp_scale.results.features import Features
-from tmpp_scale.runtime.storage.locations import with_storage_options
 from tmpp_scale.tables.features import FeatureTable
 
 
-@with_storage_options
-@with_shared_docs
+@public
 def features(
     edges: EdgeData | FeatureData,
     every: Length | None = None,
@@ -50,29 +37,8 @@ def features(
     allow_slow: bool = False,
     like: FeatureTable | PathName | None = None,
     tail: bool = True,
-    columns: str | Sequence[str | int] | None = None,
-    separator: str | None = None,
-    header: bool | None = None,
-    skip_rows: int | None = None,
-    bipartite: bool | None = None,
-    split_targets: str | None = None,
-    time_unit: str | None = None,
-    time_format: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    missing: Sequence[str] | None = None,
-    skip_bad_rows: bool = False,
-    where: Where | None = None,
-    since: Time | None = None,
-    until: Time | None = None,
-    largest_scc: bool = False,
-    memory: str | int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    client: DaskClient | None = None,
-    scratch: PathName | None = None,
-    storage_options: StorageOptions | None = None,
     force: bool = False,
+    **options: Unpack[EdgeOptions],
 ) -> Features:
     """Describe each node in each snapshot in which it is active.
 
@@ -119,5 +85,5 @@ def features(
     given = locals()
     model = like.store if isinstance(like, FeatureTable) else open_store(like) if like else None
     definition = define_features(edges, given, model)
-    options = split_options(given)
-    return Features(build_features(edges, definition, model, output, *options, allow_slow, tail))
+    chosen = split_options(force, **options)
+    return Features(build_features(edges, definition, model, output, *chosen, allow_slow, tail))

@@ -2,17 +2,16 @@
 
 from typing import Literal, overload
 
-from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import Store, open_store
 from tmpp_scale.options import PathName, StorageOptions
+from tmpp_scale.public import public
 from tmpp_scale.results.counts import Counts
 from tmpp_scale.results.features import Features
 from tmpp_scale.results.model import ProfileModel
 from tmpp_scale.results.prepared import PreparedEdges
 from tmpp_scale.results.roles import Roles
 from tmpp_scale.results.significance import Significance
-from tmpp_scale.runtime.storage.locations import with_storage_options
 
 type Result = Counts | PreparedEdges | ProfileModel | Features | Roles | Significance
 
@@ -42,8 +41,7 @@ def open(
 def open(
     path: PathName, kind: str | None = None, *, storage_options: StorageOptions | None = None
 ) -> Result: ...
-@with_storage_options
-@with_shared_docs
+@public
 def open(
     path: PathName, kind: str | None = None, *, storage_options: StorageOptions | None = None
 ) -> Result:

@@ -1,53 +1,28 @@
 """Write edges to a store, so that later commands need not read and sort them again."""
 
 from collections.abc import Sequence
+from typing import Unpack
 
 from tmpp_scale.counting.prepared import write_prepared
-from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.edges.input import EdgeInput
 from tmpp_scale.options import (
-    DaskClient,
     EdgeData,
+    EdgeOptions,
     PathName,
-    StorageOptions,
-    Time,
-    Where,
     split_options,
 )
+from tmpp_scale.public import public
 from tmpp_scale.results.prepared import PreparedEdges
-from tmpp_scale.runtime.storage.locations import with_storage_options
 
 
-@with_storage_options
-@with_shared_docs
+@public
 def prepare(
     edges: EdgeData,
     output: PathName,
     *,
     keep: str | Sequence[str] | None = None,
-    columns: str | Sequence[str | int] | None = None,
-    separator: str | None = None,
-    header: bool | None = None,
-    skip_rows: int | None = None,
-    bipartite: bool | None = None,
-    split_targets: str | None = None,
-    time_unit: str | None = None,
-    time_format: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    missing: Sequence[str] | None = None,
-    skip_bad_rows: bool = False,
-    where: Where | None = None,
-    since: Time | None = None,
-    until: Time | None = None,
-    largest_scc: bool = False,
-    memory: str | int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    client: DaskClient | None = None,
-    scratch: PathName | None = None,
-    storage_options: StorageOptions | None = None,
     force: bool = False,
+    **options: Unpack[EdgeOptions],
 ) -> PreparedEdges:
     """Read, number and sort edges once, into a store that serves any later job.
 
@@ -70,7 +45,7 @@ def prepare(
     >>> [int(ts.count(prepared, delta).totals().sum()) for delta in (1, 2)]
     [0, 1]
     """
-    read_options, run_options = split_options(locals())
+    read_options, run_options = split_options(force, **options)
     source = EdgeInput(edges, read_options, keep=keep)
     with source.start_job(output, run_options, "prepare") as job:
         return PreparedEdges(write_prepared(job, source.read(job)))

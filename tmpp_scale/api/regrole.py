@@ -1,19 +1,22 @@
 """Find roles over time."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, Unpack
 
-from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.node_features.build import FeatureData
-from tmpp_scale.options import DaskClient, PathName, StorageOptions, split_options
+from tmpp_scale.options import (
+    PathName,
+    Resources,
+    StorageOptions,
+    resources,
+)
+from tmpp_scale.public import public
 from tmpp_scale.results.roles import Roles
 from tmpp_scale.roles.fit import fit_roles
 from tmpp_scale.roles.settings import Settings
-from tmpp_scale.runtime.storage.locations import with_storage_options
 
 
-@with_storage_options
-@with_shared_docs
+@public
 def regrole(
     features: FeatureData,
     rank: int | Sequence[int] | str | None = None,
@@ -25,13 +28,9 @@ def regrole(
     seed: int = 0,
     passes: int | None = None,
     random_starts: bool = False,
-    memory: str | int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    client: DaskClient | None = None,
-    scratch: PathName | None = None,
     storage_options: StorageOptions | None = None,
     force: bool = False,
+    **options: Unpack[Resources],
 ) -> Roles:
     """Find roles that mean the same in all snapshots, and how nodes move between them.
 
@@ -68,6 +67,5 @@ def regrole(
     >>> model.columns, bool(model.explained > 0.95)
     (('role_1', 'role_2', 'role_3', 'role_4'), True)
     """
-    _, options = split_options(locals())
     settings = Settings.parse(rank, beta, method, inactive, seed, passes, random_starts)
-    return Roles(fit_roles(features, settings, output, options))
+    return Roles(fit_roles(features, settings, output, resources(force, **options)))

@@ -2,30 +2,26 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Unpack, cast
 
 from tmpp_scale.api.open import as_result
-from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import Store, find_store
 from tmpp_scale.io.times.clock import Length
 from tmpp_scale.options import (
     ClusterMethod,
-    DaskClient,
     EdgeData,
+    EdgeOptions,
     Metric,
     PathName,
-    StorageOptions,
     Ties,
-    Time,
-    Where,
-    resources,
     split_options,
 )
+from tmpp_scale.public import public
 from tmpp_scale.reports.choices import Choices
 from tmpp_scale.reports.page import Facts, Section, page
 from tmpp_scale.runtime.storage.files import check_output_file, replacing
-from tmpp_scale.runtime.storage.locations import Location, with_storage_options
+from tmpp_scale.runtime.storage.locations import Location
 from tmpp_scale.tables.stored import StoredResult
 from tmpp_scale.tables.summary import summary_rows
 lazy from tmpp_scale.api.count import count
@@ -36,8 +32,7 @@ lazy from tmpp_scale.reports import counts, roles, significance
 _PAGES = {"counts": lambda: counts, "roles": lambda: roles, "significance": lambda: significance}
 
 
-@with_storage_options
-@with_shared_docs
+@public
 def report(
     store: StoredResult | EdgeData,
     output: PathName,
@@ -53,29 +48,8 @@ def report(
     min_events: int | None = None,
     stability: bool | None = None,
     ties: Ties | None = None,
-    columns: str | Sequence[str | int] | None = None,
-    separator: str | None = None,
-    header: bool | None = None,
-    skip_rows: int | None = None,
-    bipartite: bool | None = None,
-    split_targets: str | None = None,
-    time_unit: str | None = None,
-    time_format: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    missing: Sequence[str] | None = None,
-    skip_bad_rows: bool = False,
-    where: Where | None = None,
-    since: Time | None = None,
-    until: Time | None = None,
-    largest_scc: bool = False,
-    memory: str | int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    client: DaskClient | None = None,
-    scratch: PathName | None = None,
-    storage_options: StorageOptions | None = None,
     force: bool = False,
+    **options: Unpack[EdgeOptions],
 ) -> Location:
     """Write one self-contained HTML page about a result.
 
@@ -110,14 +84,14 @@ def report(
     >>> "Kinds of node" in page.read_text()
     True
     """
-    options, (reading, _) = resources(locals()), split_options(locals())
+    reading, running = split_options(**options)
     chosen = min_count, min_evidence, positionless, delta, keep, min_events, stability
     choices, why = Choices(k, metric, method, *chosen), list[Section]()
     if Path(output).suffix.lower() not in (".html", ".htm"):
         raise TmppError(f"{output}: a report's name must end in .html")
     path, found = check_output_file(output, force), find_store(store)
     if found is None or found.attrs["tmpp_kind"] == "edges":
-        given: dict[str, Any] = {"ties": ties or "strict", **reading, **options}
+        given: dict[str, Any] = {"ties": ties or "strict", **reading, **running}
         if delta is None:
             tried = scales(cast(EdgeData, store), **given)
             delta, why = tried.suggested, [counts.delta_section(tried)]
@@ -137,7 +111,7 @@ def report(
     title = module.TITLE + (
         f": {result.path.name}" if result.path and not result.store.temporary else ""
     )
-    text = page(title, [*module.sections(result, choices, options), *why, run])
+    text = page(title, [*module.sections(result, choices, running), *why, run])
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", errors="replace")
     return path

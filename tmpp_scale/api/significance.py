@@ -1,36 +1,31 @@
 """Ask whether motifs are more or less common than chance would make them."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, Unpack
 
 from tmpp_scale.counting.engine import Settings
 from tmpp_scale.counting.shuffled.null_models import NULLS
 from tmpp_scale.counting.shuffled.plan import compare_with_null
-from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.edges.input import EdgeInput
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.times.clock import Duration, Length
 from tmpp_scale.options import (
-    DaskClient,
     EdgeData,
+    EdgeOptions,
     Motifs,
     PathName,
-    StorageOptions,
     Ties,
-    Time,
-    Where,
     one_of,
     split_options,
     whole,
 )
+from tmpp_scale.public import public
 from tmpp_scale.results.significance import Significance
-from tmpp_scale.runtime.storage.locations import with_storage_options
 
 MOST_REPLICATES = 100_000
 
 
-@with_storage_options
-@with_shared_docs
+@public
 def significance(
     edges: EdgeData,
     delta: Length | Sequence[Length],
@@ -46,29 +41,8 @@ def significance(
     max_gap: Length | None = None,
     consecutive: bool = False,
     allow_slow: bool = False,
-    columns: str | Sequence[str | int] | None = None,
-    separator: str | None = None,
-    header: bool | None = None,
-    skip_rows: int | None = None,
-    bipartite: bool | None = None,
-    split_targets: str | None = None,
-    time_unit: str | None = None,
-    time_format: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    missing: Sequence[str] | None = None,
-    skip_bad_rows: bool = False,
-    where: Where | None = None,
-    since: Time | None = None,
-    until: Time | None = None,
-    largest_scc: bool = False,
-    memory: str | int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    client: DaskClient | None = None,
-    scratch: PathName | None = None,
-    storage_options: StorageOptions | None = None,
     force: bool = False,
+    **options: Unpack[EdgeOptions],
 ) -> Significance:
     """Compare the totals, and each node's counts, with those of shuffled edges.
 
@@ -96,7 +70,7 @@ def significance(
     >>> test.totals_table().columns
     ['motif', 'observed', 'mean', 'sd', 'z', 'p', 'p_more', 'p_less', 'ratio', 'q']
     """
-    read_options, run_options = split_options(locals())
+    read_options, run_options = split_options(force, **options)
     settings = Settings.parse(
         delta, ties, None, undirected, motifs, max_gap, consecutive, allow_slow
     )

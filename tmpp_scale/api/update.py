@@ -1,27 +1,19 @@
 """Add later edges to a store."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Unpack
 
 from tmpp_scale.counting.engine import Settings
-from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import Store, find_store, open_store
-from tmpp_scale.options import (
-    DaskClient,
-    EdgeData,
-    PathName,
-    StorageOptions,
-    Time,
-    Where,
-    split_options,
-)
+from tmpp_scale.options import EdgeData, EdgeOptions, PathName, split_options
+from tmpp_scale.public import public
 from tmpp_scale.results.counts import Counts
 from tmpp_scale.results.features import Features
 from tmpp_scale.results.prepared import PreparedEdges
 from tmpp_scale.runtime.job import Job
-from tmpp_scale.runtime.storage.locations import with_storage_options
 from tmpp_scale.tables.stored import StoredResult
 from tmpp_scale.updates.history import follow_store, later_input
 from tmpp_scale.updates.join import Joined
@@ -33,35 +25,13 @@ lazy from tmpp_scale.updates.prepared import kept_columns, update_prepared
 _RESULTS = {"counts": Counts, "edges": PreparedEdges, "features": Features}
 
 
-@with_storage_options
-@with_shared_docs
+@public
 def update(
     store: PathName | Counts | PreparedEdges | Features,
     edges: EdgeData,
     *,
     allow_slow: bool = False,
-    columns: str | Sequence[str | int] | None = None,
-    separator: str | None = None,
-    header: bool | None = None,
-    skip_rows: int | None = None,
-    bipartite: bool | None = None,
-    split_targets: str | None = None,
-    time_unit: str | None = None,
-    time_format: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    missing: Sequence[str] | None = None,
-    skip_bad_rows: bool = False,
-    where: Where | None = None,
-    since: Time | None = None,
-    until: Time | None = None,
-    largest_scc: bool = False,
-    memory: str | int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    client: DaskClient | None = None,
-    scratch: PathName | None = None,
-    storage_options: StorageOptions | None = None,
+    **options: Unpack[EdgeOptions],
 ) -> Counts | PreparedEdges | Features:
     """Add later edges to a store, which then equals one that was made from all of them.
 
@@ -87,7 +57,7 @@ def update(
     >>> int(ts.update("counts.zarr", [("c", "a", 3)]).totals().sum())
     1
     """
-    read_options, run_options = split_options(locals())
+    read_options, run_options = split_options(**options)
     found = find_store(store) or open_store(str(store))
     if found.path is None or found.temporary:
         raise TmppError("this result is temporary; make it with an `output` to update it")

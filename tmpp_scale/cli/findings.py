@@ -83,11 +83,14 @@ def cluster(
     check_tables(force, output, centroids, tree)
     draw = drawer(plot, force)
     profiles = _profiles(arguments)
-    clusters = profiles.cluster(**flags.given(arguments))
-    if arguments["stability"] is None and arguments["k"] is not None:
-        clusters = clusters.judged(resources(arguments))
+    chosen = flags.given(
+        {key: arguments.pop(key) for key in ("k", "metric", "method", "stability")}
+    )
+    clusters = profiles.cluster(**chosen, **arguments)
+    if "k" in chosen and "stability" not in chosen:
+        clusters = clusters.judged(resources(**arguments))
     if save is not None:
-        clusters.save(save, force=force, **resources(arguments))
+        clusters.save(save, force=force, **arguments)
     clusters.export(output, force=force)
     if centroids is not None:
         write(clusters.centroids_table(), centroids, clusters)
@@ -160,8 +163,8 @@ def unusual(output: str | None, n: int, save: str | None, force: bool, **argumen
     check_tables(force, output)
     profiles = _profiles(arguments)
     if save is not None:
-        profiles.save(save, force=force, **resources(arguments))
-    show(profiles.unusual(n or None, **resources(arguments)), output, profiles)
+        profiles.save(save, force=force, **arguments)
+    show(profiles.unusual(n or None, **arguments), output, profiles)
 
 
 @click.command()

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from html import escape
+from typing import Unpack
 
 import numpy as np
 import polars as pl
@@ -13,18 +14,15 @@ from tmpp_scale.analysis.clustering import trees
 from tmpp_scale.analysis.clustering.clusters import check_k
 from tmpp_scale.analysis.clustering.leaves import Leaves
 from tmpp_scale.analysis.distances import sum_groups
-from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.errors import TmppError
 from tmpp_scale.options import (
-    DaskClient,
     PathName,
     Resources,
     StorageOptions,
     resources,
-    split_options,
 )
+from tmpp_scale.public import public
 from tmpp_scale.results.model import ProfileModel
-from tmpp_scale.runtime.storage.locations import with_storage_options
 from tmpp_scale.tables.counts import ProfileTable
 from tmpp_scale.tables.node_table import NodeTable
 from tmpp_scale.tables.rows import Rows
@@ -126,23 +124,15 @@ class Clusters(NodeTable):
         """
         return Clusters(self.profiles, self.metric, self.leaves, self.linkage, k, self._halves)
 
-    @with_shared_docs
-    def stability(
-        self,
-        *,
-        memory: str | int | None = None,
-        workers: int | None = None,
-        scheduler: str | None = None,
-        client: DaskClient | None = None,
-        scratch: PathName | None = None,
-    ) -> Stability:
+    @public
+    def stability(self, **options: Unpack[Resources]) -> Stability:
         """Count two interleaved halves of the stream, cluster each, and say how well they agree.
 
         The input is read again, unless that was done to suggest `k`.
         """
         if self._halves is None:
             self._halves = Halves.count(
-                self.profiles, self.leaves, self.metric, resources(locals())
+                self.profiles, self.leaves, self.metric, resources(**options)
             )
         return Stability(self._halves, self.profiles, self.labels, self._by_tree)
 
@@ -177,19 +167,14 @@ class Clusters(NodeTable):
             replace(self.profiles.selection, min_count=None, min_events=None)
         )
 
-    @with_storage_options
-    @with_shared_docs
+    @public
     def save(
         self,
         output: PathName,
         *,
-        memory: str | int | None = None,
-        workers: int | None = None,
-        scheduler: str | None = None,
-        client: DaskClient | None = None,
-        scratch: PathName | None = None,
         storage_options: StorageOptions | None = None,
         force: bool = False,
+        **options: Unpack[Resources],
     ) -> ProfileModel:
         """Keep the clusters, and what is usual among all profiles, to apply to other counts.
 
@@ -198,11 +183,10 @@ class Clusters(NodeTable):
         output : path
             The store to write.
         """
-        _, options = split_options(locals())
         cut = Cut(
             self.profiles, self.metric, self.leaves.points, self._cluster_of_leaf, self.centroids
         )
-        return ProfileModel(save_model(self.all_profiles, cut, output, options))
+        return ProfileModel(save_model(self.all_profiles, cut, output, resources(force, **options)))
 
     @property
     def labels(self) -> np.ndarray:
@@ -236,20 +220,11 @@ class Clusters(NodeTable):
         table = pl.DataFrame(rows, ["cluster", "size", "position", "share"], orient="row")
         return table.with_columns(self.meanings(table["position"]))
 
-    @with_shared_docs
-    def typical(
-        self,
-        n: int = 5,
-        *,
-        memory: str | int | None = None,
-        workers: int | None = None,
-        scheduler: str | None = None,
-        client: DaskClient | None = None,
-        scratch: PathName | None = None,
-    ) -> pl.DataFrame:
+    @public
+    def typical(self, n: int = 5, **options: Unpack[Resources]) -> pl.DataFrame:
         """The `n` members of each cluster that are nearest to its centre."""
         centres = self._means(self.leaves.points)
-        with scanning(self.profiles, resources(locals())) as scan:
+        with scanning(self.profiles, resources(**options)) as scan:
             return ranks.typical(scan, self.leaves, self._cluster_of_leaf, centres, self.metric, n)
 
     def read(self, rows: slice) -> Rows:

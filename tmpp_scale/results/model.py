@@ -1,10 +1,12 @@
 """Clusters and unusual scores that are kept, to be applied to later counts."""
 
+from typing import Unpack
+
 import polars as pl
 
-from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.errors import TmppError
-from tmpp_scale.options import DaskClient, PathName, resources
+from tmpp_scale.options import PathName, Resources, resources
+from tmpp_scale.public import public
 from tmpp_scale.tables.counts import CountTable, as_counts
 from tmpp_scale.tables.stored import StoredResult
 lazy from tmpp_scale.analysis.model import apply_model
@@ -39,17 +41,8 @@ class ProfileModel(StoredResult):
         )
         return table.select(pl.int_range(pl.len()).alias("cluster"), pl.all())
 
-    @with_shared_docs
-    def apply(
-        self,
-        counts: CountTable | PathName,
-        *,
-        memory: str | int | None = None,
-        workers: int | None = None,
-        scheduler: str | None = None,
-        client: DaskClient | None = None,
-        scratch: PathName | None = None,
-    ) -> pl.DataFrame:
+    @public
+    def apply(self, counts: CountTable | PathName, **options: Unpack[Resources]) -> pl.DataFrame:
         """Give each row of other counts its unusual score and its cluster.
 
         Parameters
@@ -65,4 +58,4 @@ class ProfileModel(StoredResult):
         """
         if (table := as_counts(counts)) is None:
             raise TmppError(f"a model applies to counts, and {counts} holds none")
-        return apply_model(self.store, table, resources(locals()))
+        return apply_model(self.store, table, resources(**options))

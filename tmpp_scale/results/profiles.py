@@ -1,7 +1,7 @@
 """A node's profile is its counts over their sum."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, Unpack
 
 import numpy as np
 import polars as pl
@@ -11,17 +11,16 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.motifs.wording import find_columns
 from tmpp_scale.options import (
     ClusterMethod,
-    DaskClient,
     Metric,
     NodeId,
     PathName,
+    Resources,
     StorageOptions,
     one_of,
     resources,
-    split_options,
 )
+from tmpp_scale.public import public
 from tmpp_scale.results.model import ProfileModel
-from tmpp_scale.runtime.storage.locations import with_storage_options
 from tmpp_scale.tables.counts import ProfileTable
 from tmpp_scale.tables.rows import Rows
 lazy from tmpp_scale.analysis import ranks
@@ -57,7 +56,7 @@ class Profiles(ProfileTable):
     ['c']
     """
 
-    @with_shared_docs
+    @public
     def cluster(
         self,
         k: int | None = None,
@@ -65,11 +64,7 @@ class Profiles(ProfileTable):
         metric: Metric = "hellinger",
         method: ClusterMethod = "auto",
         stability: bool | None = None,
-        memory: str | int | None = None,
-        workers: int | None = None,
-        scheduler: str | None = None,
-        client: DaskClient | None = None,
-        scratch: PathName | None = None,
+        **options: Unpack[Resources],
     ) -> Clusters:
         """Cluster the profiles by Ward's method.
 
@@ -82,12 +77,12 @@ class Profiles(ProfileTable):
             By default that is done if `k` is not given, and the input is still there and has up to
             20 million edges.
         """
-        options, profiles = resources(locals()), self.for_findings()
-        with scanning(profiles, options) as scan:
+        running, profiles = resources(**options), self.for_findings()
+        with scanning(profiles, running) as scan:
             leaves, linkage = build_tree(scan, k, metric, method)
-        halves = Halves.count(profiles, leaves, metric, options) if stability else None
+        halves = Halves.count(profiles, leaves, metric, running) if stability else None
         clusters = Clusters(profiles, metric, leaves, linkage, k, halves)
-        return clusters.judged(options) if stability is None and k is None else clusters
+        return clusters.judged(running) if stability is None and k is None else clusters
 
     @with_shared_docs
     def of(self, node: NodeId) -> pl.DataFrame:
@@ -109,36 +104,28 @@ class Profiles(ProfileTable):
         counts = self._counts_of(node)
         return counts.values[0] / counts.instances[0]
 
-    @with_shared_docs
+    @public
     def similar(
         self,
         node: NodeId,
         n: int = 10,
         *,
         metric: Metric = "hellinger",
-        memory: str | int | None = None,
-        workers: int | None = None,
-        scheduler: str | None = None,
-        client: DaskClient | None = None,
-        scratch: PathName | None = None,
+        **options: Unpack[Resources],
     ) -> pl.DataFrame:
         """The `n` nodes whose profiles, over the whole time, are nearest to that of `node`."""
         own = self._counts_of(node)
-        with scanning(self.overall().for_findings(), resources(locals())) as scan:
+        with scanning(self.overall().for_findings(), resources(**options)) as scan:
             return ranks.similar(scan, own, metric, n)
 
-    @with_shared_docs
+    @public
     def top(
         self,
         position: str,
         n: int = 10,
         *,
         by: Literal["count", "share"] = "count",
-        memory: str | int | None = None,
-        workers: int | None = None,
-        scheduler: str | None = None,
-        client: DaskClient | None = None,
-        scratch: PathName | None = None,
+        **options: Unpack[Resources],
     ) -> pl.DataFrame:
         """The `n` nodes that hold a position most.
 
@@ -152,20 +139,11 @@ class Profiles(ProfileTable):
         view = self if one_of("`by`", by, ("count", "share")) == "count" else self.for_findings(0)
         columns = find_columns(position, self.motif_set)
         counts = self.counts(view.selection.changed(positionless=False))
-        with scanning(counts, resources(locals())) as scan:
+        with scanning(counts, resources(**options)) as scan:
             return ranks.top(scan, columns, by, n)
 
-    @with_shared_docs
-    def unusual(
-        self,
-        n: int | None = 10,
-        *,
-        memory: str | int | None = None,
-        workers: int | None = None,
-        scheduler: str | None = None,
-        client: DaskClient | None = None,
-        scratch: PathName | None = None,
-    ) -> pl.DataFrame:
+    @public
+    def unusual(self, n: int | None = 10, **options: Unpack[Resources]) -> pl.DataFrame:
         """The `n` nodes that are least like any others, each with the position that sets it apart.
 
         The score runs from 0 to 1. It is the mean Hellinger distance to the 30 nearest of up to
@@ -176,22 +154,17 @@ class Profiles(ProfileTable):
         n : int or None
             How many to list. None scores every node.
         """
-        with scanning(self, resources(locals())) as scan:
+        with scanning(self, resources(**options)) as scan:
             return unusual(scan, n)
 
-    @with_storage_options
-    @with_shared_docs
+    @public
     def save(
         self,
         output: PathName,
         *,
-        memory: str | int | None = None,
-        workers: int | None = None,
-        scheduler: str | None = None,
-        client: DaskClient | None = None,
-        scratch: PathName | None = None,
         storage_options: StorageOptions | None = None,
         force: bool = False,
+        **options: Unpack[Resources],
     ) -> ProfileModel:
         """Keep what is usual among these profiles, to score those of other counts.
 
@@ -200,8 +173,7 @@ class Profiles(ProfileTable):
         output : path
             The store to write.
         """
-        _, options = split_options(locals())
-        return ProfileModel(save_model(self, None, output, options))
+        return ProfileModel(save_model(self, None, output, resources(force, **options)))
 
     def _counts_of(self, node: NodeId) -> Rows:
         rows = self.counts(

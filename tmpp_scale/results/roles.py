@@ -1,7 +1,7 @@
 """Fitted roles, and what can be asked of them."""
 
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Unpack
 
 import numpy as np
 import polars as pl
@@ -9,15 +9,14 @@ import polars as pl
 from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.io.export import check_table, write_table
 from tmpp_scale.options import (
-    DaskClient,
     NodeId,
     PathName,
+    Resources,
     StorageOptions,
     resources,
-    split_options,
 )
+from tmpp_scale.public import public
 from tmpp_scale.results.features import Features
-from tmpp_scale.runtime.storage.locations import with_storage_options
 from tmpp_scale.tables.features import RoleTable
 lazy from tmpp_scale.node_features.build import FeatureData
 lazy from tmpp_scale.roles.fit import score
@@ -99,17 +98,9 @@ class Roles(RoleTable):
         """One node's weights in the snapshots in which it is active."""
         return self.frame(self.rows_of(node))
 
-    @with_shared_docs
+    @public
     def forecast(
-        self,
-        steps: int = 1,
-        *,
-        method: ForecastMethod = "smoothed",
-        memory: str | int | None = None,
-        workers: int | None = None,
-        scheduler: str | None = None,
-        client: DaskClient | None = None,
-        scratch: PathName | None = None,
+        self, steps: int = 1, *, method: ForecastMethod = "smoothed", **options: Unpack[Resources]
     ) -> pl.DataFrame:
         """Forecast the weights of the next snapshots. Rows of zeros are left out.
 
@@ -120,23 +111,18 @@ class Roles(RoleTable):
         method : {"smoothed", "transition"}
             Work from each node's fading average, or take U·M^h.
         """
-        return pl.concat(list(forecast(self, steps, method, resources(locals()))))
+        return pl.concat(list(forecast(self, steps, method, resources(**options))))
 
-    @with_storage_options
-    @with_shared_docs
+    @public
     def export_forecast(
         self,
         output: PathName | None,
         steps: int = 1,
         *,
         method: ForecastMethod = "smoothed",
-        memory: str | int | None = None,
-        workers: int | None = None,
-        scheduler: str | None = None,
-        client: DaskClient | None = None,
-        scratch: PathName | None = None,
         storage_options: StorageOptions | None = None,
         force: bool = False,
+        **options: Unpack[Resources],
     ) -> None:
         """Write the table of `forecast`, without holding it in memory.
 
@@ -150,21 +136,17 @@ class Roles(RoleTable):
             As for `forecast`.
         """
         path = check_table(output, force)
-        frames = forecast(self, steps, method, resources(locals()), path)
+        frames = forecast(self, steps, method, resources(**options), path)
         write_table(frames, path, True, self.metadata)
 
-    @with_shared_docs
+    @public
     def backtest(
         self,
         steps: int | None = None,
         *,
         train: int | None = None,
         most_rows: int | None = None,
-        memory: str | int | None = None,
-        workers: int | None = None,
-        scheduler: str | None = None,
-        client: DaskClient | None = None,
-        scratch: PathName | None = None,
+        **options: Unpack[Resources],
     ) -> pl.DataFrame:
         """Fit again to the first snapshots, and measure forecasts of the rest.
 
@@ -182,20 +164,16 @@ class Roles(RoleTable):
         polars.DataFrame
             A row per horizon, and a column of errors per forecaster. Forecasting zero scores 1.
         """
-        return backtest(self, steps, train, most_rows, resources(locals()))
+        return backtest(self, steps, train, most_rows, resources(**options))
 
-    @with_shared_docs
+    @public
     def anomalies(
         self,
         n: int = 10,
         *,
         snapshot: int | None = None,
         by_snapshot: bool = False,
-        memory: str | int | None = None,
-        workers: int | None = None,
-        scheduler: str | None = None,
-        client: DaskClient | None = None,
-        scratch: PathName | None = None,
+        **options: Unpack[Resources],
     ) -> pl.DataFrame:
         """The nodes and snapshots whose features are furthest from their forecast.
 
@@ -206,22 +184,17 @@ class Roles(RoleTable):
         by_snapshot : bool
             Rank whole snapshots.
         """
-        return anomalies(self, n, snapshot, by_snapshot, resources(locals()))
+        return anomalies(self, n, snapshot, by_snapshot, resources(**options))
 
-    @with_storage_options
-    @with_shared_docs
+    @public
     def score(
         self,
         features: FeatureData,
         *,
         output: PathName | None = None,
-        memory: str | int | None = None,
-        workers: int | None = None,
-        scheduler: str | None = None,
-        client: DaskClient | None = None,
-        scratch: PathName | None = None,
         storage_options: StorageOptions | None = None,
         force: bool = False,
+        **options: Unpack[Resources],
     ) -> Roles:
         """Find the weights of other features, such as later snapshots, under these V and M.
 
@@ -230,8 +203,7 @@ class Roles(RoleTable):
         features : Features, path, table or array
             As for `regrole`. From edges, make them with ``features(edges, like=model)``.
         """
-        _, options = split_options(locals())
-        return Roles(score(self, features, output, options))
+        return Roles(score(self, features, output, resources(force, **options)))
 
     def _by_role(self, keys: pl.DataFrame, values: np.ndarray) -> pl.DataFrame:
         return keys.hstack(pl.DataFrame(values, list(self.columns), orient="row"))

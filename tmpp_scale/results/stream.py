@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,7 @@ from tmpp_scale.counting.per_event.live.scorer import Scorer
 from tmpp_scale.counting.per_event.live.table import Batch, read_batch
 from tmpp_scale.counting.per_event.live.times import read_any_time, read_plain_time
 from tmpp_scale.io.times.clock import Length
-from tmpp_scale.options import EdgeData, NodeId, PathName, Ties, split_options
+from tmpp_scale.options import EdgeData, NodeId, PathName, ReadOptions, Ties, that_are_set
 from tmpp_scale.runtime.storage.files import check_output_file, replacing
 
 type Time = int | float | Decimal | str | date | timedelta | np.number | np.datetime64
@@ -75,8 +75,8 @@ class Stream:
         decimal: str | None = None,
         missing: Sequence[str] | None = None,
     ) -> None:
-        settings = Settings.parse(delta, ties, undirected=undirected)
-        self._adopt(Scorer(settings, split_options(locals())[0]))
+        options = cast(ReadOptions, that_are_set(locals(), ReadOptions))
+        self._adopt(Scorer(Settings.parse(delta, ties, undirected=undirected), options))
 
     @property
     def columns(self) -> tuple[str, ...]:

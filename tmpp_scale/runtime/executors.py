@@ -38,8 +38,8 @@ def connect(options: RunOptions, scratch_bytes: int) -> Iterator[Executor]:
     )
     if workers is not None:
         workers = whole("`workers`", workers, 1)
-    if options.get("client") is not None:
-        yield Cluster(options["client"], memory, workers)
+    if (client := options.get("client")) is not None:
+        yield Cluster(client, memory, workers)
     elif address is not None:
         with open_client(address) as client:
             yield Cluster(client, memory, workers)

@@ -8,7 +8,6 @@ import polars as pl
 lazy import pandas as pd
 lazy import xarray
 
-from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.edges.lookup import find_node, node_ids
 from tmpp_scale.edges.snapshots import Snapshots
 from tmpp_scale.errors import TmppError
@@ -18,7 +17,7 @@ from tmpp_scale.motifs.families import choose_set
 from tmpp_scale.motifs.grid import DIRECTED, UNDIRECTED, MotifSet
 from tmpp_scale.motifs.wording import phrase
 from tmpp_scale.options import NodeId, PathName, StorageOptions
-from tmpp_scale.runtime.storage.locations import with_storage_options
+from tmpp_scale.public import public
 from tmpp_scale.tables.rows import Rows
 from tmpp_scale.tables.stored import StoredResult
 
@@ -145,8 +144,7 @@ class NodeTable(StoredResult):
         """The ids of the table's nodes, sorted."""
         return node_ids(self.store["node"], self._node_numbers())
 
-    @with_storage_options
-    @with_shared_docs
+    @public
     def export(
         self,
         output: PathName | None,

@@ -1,10 +1,10 @@
 """What every result that lives in a store has in common."""
 
-from typing import Any
+from typing import Any, Unpack
 
-from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.io.stores import Store
-from tmpp_scale.options import DaskClient, PathName, RunOptions, resources
+from tmpp_scale.options import Resources, resources
+from tmpp_scale.public import public
 from tmpp_scale.runtime.storage.locations import Location
 from tmpp_scale.tables.summary import describe, summary_html
 
@@ -50,18 +50,10 @@ class StoredResult:
         """What a Parquet file of this result says of itself."""
         return {"tmpp_estimated": "true"} if self.estimated else {}
 
-    @with_shared_docs
-    def verify(
-        self,
-        *,
-        memory: str | int | None = None,
-        workers: int | None = None,
-        scheduler: str | None = None,
-        client: DaskClient | None = None,
-        scratch: PathName | None = None,
-    ) -> None:
+    @public
+    def verify(self, **options: Unpack[Resources]) -> None:
         """Read the whole store, and raise an error that names the first damaged file."""
-        self.store.verify(RunOptions(**resources(locals())))
+        self.store.verify(resources(**options))
 
     def __repr__(self) -> str:
         return describe(self.store.attrs)

@@ -2,9 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
-from functools import wraps
-from inspect import signature
+from collections.abc import Mapping
 from pathlib import Path
 
 from tmpp_scale.errors import TmppError
@@ -17,7 +15,6 @@ type Location = Path | Bucket
 
 SCHEMES = ("s3", "gs", "az")
 _URL = re.compile(r"([a-zA-Z][\w+.-]+)://?([^/]*)/*(.*?)/*", re.DOTALL)
-_PARAMETERS = ("edges", "features", "store", "path", "output", "scratch", "nodes", "like", "after")
 
 
 def locate(name: PathName, options: Mapping[str, object] | None = None) -> Location:
@@ -56,24 +53,3 @@ def local_path(name: PathName) -> Path:
     if isinstance(place := locate(name), Bucket):
         raise TmppError(f"{place} cannot be used here; give a local path")
     return place
-
-
-def with_storage_options[**P, Result](function: Callable[P, Result]) -> Callable[P, Result]:
-    """Bind a public function's `storage_options` to the URLs among its arguments."""
-
-    def bind(value: object, options: Mapping[str, object]) -> object:
-        if isinstance(value, list | tuple) and value and isinstance(value[0], str):
-            return [bind(each, options) for each in value]
-        in_a_bucket = isinstance(value, str) and value.lower().partition("://")[0] in SCHEMES
-        return locate(str(value), options) if in_a_bucket and "://" in str(value) else value
-
-    @wraps(function)
-    def call(*arguments: P.args, **keywords: P.kwargs) -> Result:
-        if not isinstance(options := keywords.get("storage_options"), Mapping):
-            return function(*arguments, **keywords)
-        bound = signature(function).bind(*arguments, **keywords)
-        for name in bound.arguments.keys() & _PARAMETERS:
-            bound.arguments[name] = bind(bound.arguments[name], options)
-        return function(*bound.args, **bound.kwargs)
-
-    return call
