@@ -58,6 +58,7 @@ def tiny_pieces(monkeypatch):
         "edges.windows._CORE_PER_HALO": 0.1,
         "counting.three_edge.counter._CACHED_EDGES": 3,
         "counting.three_edge.counter._STEP": 1,
+        "counting.three_edge.counter._CORE_PER_HALO": 0.1,
         "counting.sums.ROW_CHUNK": 3,
         "counting.sums._KEYS_PER_TASK": 8,
         "edges.index.INDEX_STEP": 2,

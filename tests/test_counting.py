@@ -225,4 +225,4 @@ def test_idle_threads_help_with_a_large_window(monkeypatch):
     monkeypatch.setattr(counter, "_FEWEST_SHARED", 0)
     pieces, edges = spy(monkeypatch, counter, "count_piece"), random_edges(0, 120, 12)
     assert cells(ts.count(edges, 1000, workers=3, memory="2GB")) == naive.counts(edges, 1000)
-    assert pieces[0][6] == 3
+    assert pieces[0][-1] == 3

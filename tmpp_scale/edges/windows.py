@@ -29,12 +29,18 @@ def halo_starts(time: np.ndarray, cores: np.ndarray, delta: int) -> np.ndarray:
 
 
 def cut_windows(
-    times: np.ndarray, step: int, span: tuple[int, int], delta: int, usual: int, most: int
+    times: np.ndarray,
+    step: int,
+    span: tuple[int, int],
+    delta: int,
+    usual: int,
+    most: int,
+    per_halo: int | None = None,
 ) -> list[Window]:
     """Cover the positions in `span`, given the time of every `step`-th edge.
 
-    Cores have at least about `usual` edges, and end where the next halo is short. A window has
-    more than `most` edges only where one delta holds nearly that many. A halo may begin early.
+    Cores have at least about `usual` edges, and `per_halo` times as many as the next halo. A window
+    has more than `most` edges only where one delta holds nearly that many. A halo may begin early.
     """
     core, stop = span
     if core >= stop:
@@ -42,8 +48,9 @@ def cut_windows(
     starts = np.maximum(halo_starts(times, np.arange(len(times)), delta) - 1, 0) * step
     start = int(starts[core // step])
     windows: list[Window] = []
+    per_halo = per_halo or _CORE_PER_HALO
     while core < stop:
-        end = _choose_end(starts, step, Window(start, core, stop), usual, most)
+        end = _choose_end(starts, step, Window(start, core, stop), usual, most, per_halo)
         # Splitting by colours costs less than counting a window again as part of a halo.
         while end - start > most and windows and windows[-1].core >= start:
             start, core, _ = windows.pop()
@@ -52,7 +59,9 @@ def cut_windows(
     return windows
 
 
-def _choose_end(starts: np.ndarray, step: int, rest: Window, usual: int, most: int) -> int:
+def _choose_end(
+    starts: np.ndarray, step: int, rest: Window, usual: int, most: int, per_halo: int
+) -> int:
     limit = rest.start + most
     fits = rest.stop <= limit
     if fits and rest.stop - rest.core < 1.5 * usual:
@@ -60,9 +69,9 @@ def _choose_end(starts: np.ndarray, step: int, rest: Window, usual: int, most: i
     room = limit - rest.core
     earliest = rest.core + min(usual, room // 2)
     latest = rest.stop - usual // 2 if fits else limit
-    end, ratio = _cheapest_cut(starts, step, rest.core, (earliest, latest), _CORE_PER_HALO)
+    end, ratio = _cheapest_cut(starts, step, rest.core, (earliest, latest), per_halo)
     if fits:
-        return end if ratio <= 1 / _CORE_PER_HALO else rest.stop
+        return end if ratio <= 1 / per_halo else rest.stop
     if ratio <= _WORST_HALO_PER_CORE and rest.core - rest.start <= _WORST_HALO_PER_CORE * room:
         return end
     search = (max(limit, rest.core), rest.stop)

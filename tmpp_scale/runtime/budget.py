@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from math import ceil
 from pathlib import Path
 
+import polars as pl
 import psutil
-from dask.system import CPU_COUNT
-from dask.utils import parse_bytes
+lazy from dask.utils import parse_bytes
 
 from tmpp_scale.errors import TmppError
 
@@ -69,7 +69,9 @@ def local_budget(memory: str | int | None, workers: int | None, scratch_bytes: i
     """Share out one machine. Scratch data stays in memory if a third of the budget holds it."""
     total = parse_size(memory) if memory is not None else max(machine_memory() // 2, 512 * MB)
     third = (total - PROCESS_MEMORY) // 3
-    return shared_budget(total, workers or CPU_COUNT, third if scratch_bytes <= third else 0)
+    # Polars has counted the cores that a container or a batch job leaves this process.
+    threads = workers or pl.thread_pool_size()
+    return shared_budget(total, threads, third if scratch_bytes <= third else 0)
 
 
 def shared_budget(total: int, threads: int, held: int = 0) -> Budget:

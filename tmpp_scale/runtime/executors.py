@@ -1,12 +1,9 @@
-"""Run independent tasks with Dask, on threads or on a cluster."""
+"""Run independent tasks on threads or on a Dask cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from typing import Any, Protocol
-
-import dask.threaded
 
 from tmpp_scale.options import PathName, RunOptions, whole
 from tmpp_scale.runtime.budget import Budget, local_budget
@@ -48,7 +45,7 @@ def connect(options: RunOptions, scratch_bytes: int) -> Iterator[Executor]:
 
 
 class Threads:
-    """Dask's threaded scheduler. Kernels and Polars release the GIL, so threads suffice."""
+    """Kernels and Polars release the GIL, so threads suffice."""
 
     remote = False
 
@@ -56,32 +53,22 @@ class Threads:
         self.budget, self.threads = budget, budget.threads
 
     def run(self, label: str, task: Task, items: Sequence[Any], finished: Finished) -> None:
-        failures: dict[int, Exception] = {}
-
         def run_one(number: int) -> None:
-            try:
-                finished(number, task(items[number]))
-            except Exception as error:
-                failures[number] = error
-                raise
+            finished(number, task(items[number]))
 
         if len(items) == 1:
-            finished(0, task(items[0]))
-            return
-        # Dask starts the greatest key first, and rows should be read from the top.
-        graph = {f"{len(items) - n:012}": (partial(run_one, n),) for n in range(len(items))}
-        pool = ThreadPoolExecutor(self.budget.threads)
+            return run_one(0)
+        pool = ThreadPoolExecutor(self.threads)
         try:
-            dask.threaded.get(graph, list(graph), pool=pool)
+            # Results are taken in order, so of several errors it is the first that is raised.
+            for _ in pool.map(run_one, range(len(items))):
+                pass
         except Exception:
             # Let running tasks end, so that none writes during the clean-up.
             pool.shutdown(cancel_futures=True)
-            if not failures:
-                raise
+            raise
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
-        if failures:
-            raise failures[min(failures)]
 
     def check_shared(self, place: PathName) -> None:
         pass

@@ -14,18 +14,18 @@ from tmpp_scale.counting.three_edge.kernels.pack import pack_rows
 from tmpp_scale.counting.three_edge.kernels.piece import count_piece
 from tmpp_scale.counting.three_edge.kernels.prune import accompanied
 from tmpp_scale.counting.three_edge.shapes import Shapes, around_centres, centre_of
-from tmpp_scale.edges.windows import cut_windows
-from tmpp_scale.motifs.grid import COLUMNS, DIRECTED, MotifSet
+from tmpp_scale.edges.windows import Window, cut_windows
+from tmpp_scale.motifs.grid import DIRECTED, MotifSet
 from tmpp_scale.runtime.budget import MB, Budget
 from tmpp_scale.runtime.compiled.cache_lines import Recycler
 from tmpp_scale.runtime.compiled.factorize import code_keys
 
-_CACHED_EDGES = 1 << 16
+_CACHED_EDGES, _CORE_PER_HALO = 1 << 16, 16
 _EDGES_PER_QUIET_NODE = 6
 _AMPLE_MEMORY = 400 * MB
-"""Past this, a piece is split if that is cheap, because fresh memory is not."""
-_HELD_PER_EDGE = 32
-_STEP = 256
+"""Past this, centres are split into groups, as that is cheap and fresh memory is not."""
+_STEP, _DEGREE_STEP = 256, 251
+_KEPT_SHARE = 2 / 3
 _FEWEST_SHARED, _MEMORY_PER_SHARED_NODE = 1 << 17, 220
 """The edges that are worth several threads, and what each further thread takes."""
 _CENTRES_SEEN = 1 << 12
@@ -58,7 +58,13 @@ class Counter:
             codes, firsts = code_keys(codes.reshape(-1, 2).take(kept, axis=0).reshape(-1))
         if len(span) < max(3, span.core + 1):
             return
-        needed = memory.needed(self.shapes, len(span), len(firsts))
+        sizes = self._measure(span, codes, len(firsts))
+        needed = memory.needed(self.shapes, *sizes)
+        # What is kept adds to what other pieces need, so it must be a small share.
+        self.recycler.largest = np.maximum(self.recycler.largest, sizes)
+        share = self.budget.task // self.budget.shares
+        if memory.needed(Shapes.ALL, *self.recycler.largest) > share * _KEPT_SHARE:
+            self.recycler.clear()
         parts = self._split(span, needed, len(firsts), depth + 1)
         if parts is None:
             nodes = span.ends.reshape(-1).take(firsts)
@@ -71,10 +77,21 @@ class Counter:
                 )
             return
         del codes, firsts
-        budget = self.budget.holding(_HELD_PER_EDGE * len(span))
+        budget = self.budget.holding(memory.HELD_PER_EDGE * len(span))
         for shapes, part, factor in parts:
             counter = replace(self, shapes=shapes, budget=budget)
             yield from counter.count(part, weight * factor, depth + 1)
+
+    def _measure(self, span: Span, codes: np.ndarray, nodes: int) -> tuple[int, int, int, int]:
+        """Return the sizes that `memory.needed` takes."""
+        longest = max(stop - start for start, _, stop in self._windows(span, nodes))
+        _, seen = np.unique(codes[::_DEGREE_STEP], return_counts=True)
+        return longest, nodes, min(longest, int(seen.max()) * _DEGREE_STEP), len(span) - longest
+
+    def _windows(self, span: Span, nodes: int) -> list[Window]:
+        """Short windows keep the kernels' tables in the cache."""
+        core, sizes = (span.core, len(span)), (max(_CACHED_EDGES, nodes), len(span))
+        return cut_windows(span.time[::_STEP], _STEP, core, self.delta, *sizes, _CORE_PER_HALO)
 
     def _split(self, span: Span, needed: int, nodes: int, salt: int) -> Parts | None:
         """Return weighted parts that sum to the span, or None if it is best counted as one."""
@@ -85,7 +102,8 @@ class Counter:
         halves = [
             span.window(*core, self.delta) for core in pairwise([span.core, middle, len(span)])
         ]
-        if 2 * max(half.core for half in halves) < len(span) - span.core:
+        short_halos = 2 * max(half.core for half in halves) < len(span) - span.core
+        if short_halos and needed > self.budget.task:
             return ((self.shapes, half, 1) for half in halves)
         if self.shapes is Shapes.STARS and np.ptp(centres := centre_of(span.ends)):
             return self._by_centres(span, centres, needed // ample + 1, salt)
@@ -149,29 +167,36 @@ class Counter:
         needed: int,
         row_of: np.ndarray | None = None,
     ) -> Tally:
+        space = self.recycler if self.recycler.largest.any() else Recycler()
         rows = empty_rows(
             0 if self.shapes is Shapes.TRIANGLES else len(nodes) + _SINKS * (row_of is not None),
             0 if self.shapes is Shapes.STARS else len(nodes),
-            # What is kept would add to what a later piece needs, so it must be a small share.
-            self.recycler if needed < self.budget.task // self.budget.shares // 2 else Recycler(),
+            space,
         )
-        # Short windows keep the kernels' tables in the cache.
-        usual, core = max(_CACHED_EDGES, len(nodes)), (coded.core, len(coded))
+        row_of = np.arange(len(nodes), dtype=np.uint32) if row_of is None else row_of
+        centres = np.ones(len(row_of), bool)
+        if self.shapes is Shapes.STARS:
+            centres = np.append(nodes % 2 == 0, np.zeros(_SINKS, bool)).take(row_of)
         spare = (self.budget.task - needed) // (len(nodes) * _MEMORY_PER_SHARED_NODE)
         instances, threads = 0.0, min(self.budget.shares, 1 + spare)
-        for _, cut, stop in cut_windows(
-            coded.time[::_STEP], _STEP, core, self.delta, usual, len(coded)
-        ):
+        for _, cut, stop in self._windows(coded, len(row_of)):
             window = coded.window(cut, stop, self.delta)
             for end, sign in ((len(window), 1), (window.core, -1)):
                 edges, shared = (window.ends[:end], window.time[:end]), end > _FEWEST_SHARED
                 instances += count_piece(
-                    *edges, self.delta, self.strict, sign, rows, threads if shared else 1, row_of
+                    *edges,
+                    self.delta,
+                    self.strict,
+                    sign,
+                    rows,
+                    centres,
+                    row_of,
+                    space,
+                    threads if shared else 1,
                 )
-        totals = np.zeros(len(COLUMNS), np.uint64)
         order = np.argsort(nodes)
         nodes = nodes.take(order)
-        lengths, entries = pack_rows(rows, order, nodes, factors, totals)
+        lengths, entries, totals = pack_rows(rows, order, nodes, factors)
         active = lengths > 0
         nodes = nodes[active] >> (self.shapes is Shapes.STARS)
         return Tally(

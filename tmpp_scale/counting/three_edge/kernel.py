@@ -19,7 +19,8 @@ from tmpp_scale.runtime.compiled.cache_lines import Recycler
 from tmpp_scale.runtime.job import Job
 lazy from tmpp_scale.counting.three_edge.kernels.nearby import mark_nearby
 
-_SMALLEST_CORE, _LARGEST_CORE, _FEWEST_PIECES = 1 << 17, 1 << 20, 16
+_SMALLEST_CORE, _LARGE_CORE, _LARGEST_CORE = 1 << 17, 1 << 20, 1 << 22
+_FEW_PIECES, _MANY_PIECES = 16, 48
 _MOST_SLOT_BITS = 22
 
 
@@ -30,8 +31,9 @@ class ThreeEdgeKernel:
     _recycler: Recycler = field(default_factory=Recycler)
 
     def window_sizes(self, edges: int, budget: Budget) -> tuple[int, int]:
-        usual = min(max(edges // _FEWEST_PIECES, _SMALLEST_CORE), _LARGEST_CORE)
-        return usual, memory.most_edges(budget)
+        # Each piece sends a row for every node in it, so cores grow once there are enough to share.
+        usual = max(_SMALLEST_CORE, min(edges // _FEW_PIECES, _LARGE_CORE), edges // _MANY_PIECES)
+        return min(usual, _LARGEST_CORE), memory.most_edges(budget)
 
     @property
     def sampled_motifs(self) -> None:

@@ -6,7 +6,8 @@ from tmpp_scale.counting.three_edge.colours import BucketCounts
 from tmpp_scale.counting.three_edge.shapes import Shapes
 from tmpp_scale.runtime.budget import Budget, out_of_memory
 
-_MEMORY_PER_EDGE, _MEMORY_PER_NODE = 140, 1400
+_MEMORY_PER_EDGE, _MEMORY_PER_NODE, _MEMORY_PER_HUB_EDGE = 125, 1200, 76
+HELD_PER_EDGE = 32
 _MOST_EDGES = 1 << 28
 """The kernels keep positions, and products of counts of edges, in 32 bits."""
 _MANY_COLOURS = 32
@@ -14,26 +15,30 @@ _ADVICE_MARGIN = 1.5
 """For the copies of its edges that a task holds while it splits them."""
 
 
-def needed(shapes: Shapes, edges: int, nodes: int) -> int:
-    """The most that counting one piece takes."""
+def needed(shapes: Shapes, edges: int, nodes: int, degree: int = 0, idle: int = 0) -> int:
+    """The most that counting so many edges at once takes, while `idle` others are only held.
+
+    `degree` is how many of them the busiest node has, if that is known.
+    """
     per_node = _MEMORY_PER_NODE // (4 if shapes is Shapes.TRIANGLES else 1)
-    size = edges * _MEMORY_PER_EDGE + nodes * per_node
+    size = edges * _MEMORY_PER_EDGE + nodes * per_node + idle * HELD_PER_EDGE
+    size += 0 if shapes is Shapes.TRIANGLES else degree * _MEMORY_PER_HUB_EDGE
     return size if edges <= _MOST_EDGES else size << 20
 
 
 def spare_rows(edges: int, budget: Budget) -> int:
-    """For how many nodes there is room beside so many edges, and the tally made before."""
-    return (budget.task - edges * _MEMORY_PER_EDGE) // _MEMORY_PER_NODE * 2 // 3
+    """For how many nodes there is room beside a hub's edges, and the tally made before."""
+    return (budget.task - needed(Shapes.STARS, edges, 0, edges)) // _MEMORY_PER_NODE * 2 // 3
 
 
 def to_load(edges: int) -> int:
     """The least share in which `most_edges` is that many."""
-    return edges * _MEMORY_PER_EDGE * 4 // 3
+    return edges * _MEMORY_PER_EDGE * 3 // 2
 
 
 def most_edges(budget: Budget) -> int:
     """How many edges a task may load. It splits them further if they have too many nodes."""
-    return min(_MOST_EDGES, budget.task // _MEMORY_PER_EDGE * 3 // 4)
+    return min(_MOST_EDGES, budget.task // _MEMORY_PER_EDGE * 2 // 3)
 
 
 def choose_colours(counts: BucketCounts, shapes: Shapes, budget: Budget) -> tuple[int, int]:

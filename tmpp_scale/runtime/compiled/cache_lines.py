@@ -5,6 +5,7 @@ from mmap import PAGESIZE
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -23,24 +24,33 @@ def aligned_zeros(length: int, dtype: np.dtype) -> np.ndarray:
 
 
 class Recycler(threading.local):
-    """Gives each thread the same memory again. Clearing it costs far less than fresh pages do."""
+    """Gives each thread the same memory again, as fresh pages cost far more than old ones do."""
 
     def __init__(self) -> None:
-        self._kept = np.empty(0, np.uint8)
+        self._kept: dict[str, np.ndarray] = {}
+        self.largest = np.zeros(1, np.int64)
+        """The greatest sizes of the work that it was kept for, as its user measures them."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Recycler, ()
 
-    def zeros(self, length: int, dtype: np.dtype) -> np.ndarray:
-        """Like `aligned_zeros`, but the array from the previous call must be out of use."""
-        size = length * dtype.itemsize
-        if not size <= len(self._kept) <= 2 * size:
-            self._kept = np.empty(0, np.uint8)
+    def empty(self, name: str, length: int, dtype: npt.DTypeLike) -> np.ndarray:
+        """Return an array that starts on a line. The last one of that name must be out of use."""
+        size = length * np.dtype(dtype).itemsize
+        if size >= len(self._kept.get(name, ())):
+            self._kept.pop(name, None)
             # Pages cost nothing until they are touched, so there is room to grow.
-            self._kept = np.empty(size + size // 4 + _LINE, np.uint8)
-            self._kept = self._kept[-self._kept.ctypes.data % _LINE :]
-        self._kept[:size] = 0
-        return np.ndarray(length, dtype, self._kept)
+            raw = np.empty(size + size // 4 + _LINE, np.uint8)
+            self._kept[name] = raw[-raw.ctypes.data % _LINE :]
+        return np.ndarray(length, dtype, self._kept[name])
+
+    def zeros(self, name: str, length: int, dtype: npt.DTypeLike) -> np.ndarray:
+        array = self.empty(name, length, dtype)
+        array.view(np.uint8)[:] = 0
+        return array
+
+    def clear(self) -> None:
+        Recycler.__init__(self)
 
 
 @_intrinsic

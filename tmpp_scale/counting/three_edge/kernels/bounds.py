@@ -4,11 +4,11 @@ import numpy as np
 
 from tmpp_scale.runtime.compiled.jit import kernel
 
+# An edge's `hi` is the first edge after it, which is the first whose `lo` is greater.
 TIMING = np.dtype(
     [
         ("first", np.uint32),  # the first edge no more than delta before this one
         ("lo", np.uint32),  # the first edge that is not before this one
-        ("hi", np.uint32),  # the first edge after this one
         ("last", np.uint32),  # the first edge more than delta after this one
     ]
 )
@@ -30,10 +30,7 @@ def find_timing(time: np.ndarray, delta: np.uint64, strict: bool, timing: np.nda
     for edge in range(early, count):
         timing[edge].last = count
 
-    lo, hi = np.uint64(0), count
-    timing[0].lo, timing[-1].hi = lo, hi
+    lo = timing[0].lo = np.uint64(0)
     for edge in range(one, count):
-        back = count - edge
         lo = max(lo, edge * np.uint64((time[edge] != time[edge - one]) | (not strict)))
-        hi = min(hi, back | -np.uint64((time[back] == time[back - one]) & strict))
-        timing[edge].lo, timing[back - one].hi = lo, hi
+        timing[edge].lo = lo

@@ -1,114 +1,70 @@
-"""A node's counters, laid out as the kernels fill them, and their map to the 104 columns."""
+"""A node's counters, laid out in lines as the kernels fill them, and their map to the columns."""
 
 from itertools import product
 
 import numpy as np
 
+from tmpp_scale.counting.three_edge.kernels.simd import LANES
 from tmpp_scale.motifs.grid import COLUMNS, column_of
-from tmpp_scale.runtime.compiled.cache_lines import Recycler, aligned_zeros
+from tmpp_scale.runtime.compiled.cache_lines import Recycler
 
 OUT, IN = 0, 1
-
-# Each term is a vector [x, y]. The edge w earns the credit, and x and y are the directions of the
-# other two as the centre sees them. With each term goes the node that owns it (centre c, double
-# leaf a, single leaf b), and the motif's edges in time order. An edge touches the first eight as
-# it enters the window and the last seven as it leaves: four cache lines each time.
-_TERMS = {
-    "pair_centre": ("c", "ax ay aw"),
-    "aab_centre": ("c", "ax ay bw"),
-    "aab_single": ("b", "ax ay bw"),
-    "aab_double_later": ("a", "ax aw by"),
-    "aba_double_later": ("a", "ax by aw"),
-    "baa_double_later": ("a", "by ax aw"),
-    "aba_centre": ("c", "ax bw ay"),
-    "aba_single": ("b", "ax bw ay"),
-    "baa_centre": ("c", "bw ax ay"),
-    "baa_single": ("b", "bw ax ay"),
-    "aab_double_earlier": ("a", "aw ax by"),
-    "aba_double_earlier": ("a", "aw by ax"),
-    "baa_double_earlier": ("a", "by aw ax"),
-}
-_STARS = np.dtype([*((term, np.int64, (4,)) for term in _TERMS), ("padding", np.int64, (4,))])
-# The running sums of `stars.py`, each a vector [x, y]. P depends on y alone.
-_SUMS = np.dtype(
-    [
-        ("entered", np.int64, (4,)),  # P at the front of the window
-        ("left", np.int64, (4,)),  # P at its back
-        ("opened", np.int64, (4,)),  # A at its back
-        ("closed", np.int64, (4,)),  # B at its front
-    ]
-)
-# A node earns star terms by the edges that it sends, and by those that it receives.
-# The padding keeps rows from lying a power of two apart, where they would crowd the cache.
-_STAR_ROW = np.dtype([("sent", _STARS), ("got", _STARS), ("sums", _SUMS), ("padding", "i8", (8,))])
-STAR_CELLS, TRIANGLE_CELLS = 2 * _STARS.itemsize // 8, 24
+PAIR, CENTRE, SINGLE, DOUBLE, STAR_LINES = 0, 1, 4, 7, 10
+"""Where a node's lines begin for each part that it can play."""
+TRIANGLE_LINES = 3
 
 Rows = tuple[np.ndarray, np.ndarray]
 """Each node's counters for stars and pairs, and for triangles. A kind not counted has none."""
 
 
 def empty_rows(stars: int, triangles: int, recycler: Recycler) -> Rows:
-    return recycler.zeros(stars, _STAR_ROW), aligned_zeros(
-        triangles, np.dtype((np.int64, TRIANGLE_CELLS))
+    star_row, triangle_row = (np.dtype((np.int64, n * LANES)) for n in (STAR_LINES, TRIANGLE_LINES))
+    return recycler.zeros("stars", stars, star_row), recycler.zeros(
+        "corners", triangles, triangle_row
     )
 
 
-_DIRECTIONS = list(product((OUT, IN), repeat=3))
+def _columns(node: object, couple: list, third: tuple, place: int) -> np.ndarray:
+    """A node's columns by the directions of a couple's two sides, and then of a third side."""
+    columns = []
+    for ways in product((OUT, IN), repeat=3):
+        edges = [ends[:: 1 - 2 * way] for ends, way in zip([*couple, third], ways, strict=True)]
+        edges.insert(place, edges.pop())
+        columns.append(COLUMNS.index(column_of(edges, node)))
+    return np.array(columns)
 
 
-def _column(sides: list, directions: tuple[int, ...], node: object) -> int:
-    edges = [
-        ends if way == OUT else ends[::-1] for ends, way in zip(sides, directions, strict=True)
-    ]
-    return COLUMNS.index(column_of(edges, node))
+def _star_columns(single: str) -> np.ndarray:
+    """[line, lane], for the centre c, the double leaf a and a single leaf that may be a too."""
+
+    def terms(node: str) -> list[np.ndarray]:
+        return [_columns(node, [("c", "a")] * 2, ("c", single), place) for place in range(3)]
+
+    lines = [_columns("c", [("c", "a")] * 2, ("c", "a"), 1)]
+    for baa, aba, aab in (terms("c"), terms(single)):
+        lines += [np.hstack([aab[way::2], aba[way::2]]) for way in (OUT, IN)]
+        lines.append(np.hstack([baa[OUT::2], baa[IN::2]]))
+    return np.array(lines + terms("a"))
 
 
-def _term_columns(node: str, edges: str) -> np.ndarray:
-    """The columns of a term, by the direction of w as its owner sees it, and then by x and y."""
-    sides = [("c", edge[0]) for edge in edges.split()]
-    columns = [
-        _column(sides, tuple(wxy["wxy".index(edge[1])] for edge in edges.split()), node)
-        for wxy in _DIRECTIONS
-    ]
-    return np.reshape(columns, (2, 4))[:: 1 if node == "c" else -1]
+def _triangle_columns(corner: int) -> np.ndarray:
+    """[order, lane]. The couple lies on the sides from corner 0, and the third edge from 1 to 2.
 
-
-_SENT, _GOT = np.hstack([_term_columns(*term) for term in _TERMS.values()]).tolist()
-_TRIANGLE_COLUMNS = sorted(set(range(len(COLUMNS))) - {*_SENT, *_GOT})
-_PADDING = [len(COLUMNS)] * 4
-
-COLUMN_OF_CELL = np.array(_SENT + _PADDING + _GOT + _PADDING + _TRIANGLE_COLUMNS, np.uint8)
-"""The column that each star cell, and then each triangle cell, adds to."""
-CENTRE_COLUMNS, LEAF_COLUMNS = (
-    np.ravel([_term_columns(*term) for term in _TERMS.values() if term[0] in owners])
-    for owners in ("c", "ab")
-)
-
-PAIR_COLUMN_IN = np.full(len(COLUMNS), len(COLUMNS), np.uint8)
-"""The star formulas also count triples on one pair: this is the column to subtract from each
-star column. Other columns point one past the end, at a zero."""
-for _node, _edges in list(_TERMS.values())[1:]:
-    _on_one_pair = _term_columns(_node.replace("b", "a"), _edges.replace("b", "a"))
-    PAIR_COLUMN_IN[_term_columns(_node, _edges)] = _on_one_pair
-
-
-def _triangle_column(corner: int, leading: int, place: int, z: int, x: int, y: int) -> int:
-    """Corner 0 is the apex. The edges x and y lie on its sides, that to corner `leading + 1` first.
-
-    The edge z on the opposite side, from corner 1 to 2, takes the given place among the three.
+    An order is three times which of those sides comes first, plus the place of the third edge.
     """
-    sides, directions = [(0, 1 + leading), (0, 2 - leading)], [x, y]
-    sides.insert(place, (1, 2))
-    directions.insert(place, z)
-    return _column(sides, tuple(directions), corner)
+    orders = product(([(0, 1), (0, 2)], [(0, 2), (0, 1)]), range(3))
+    return np.array([_columns(corner, couple, (1, 2), place) for couple, place in orders])
 
 
-_SLOTS = list(product(range(2), range(3), *[(OUT, IN)] * 3))
-TRIANGLE_SLOTS = np.array(
-    [
-        np.argsort([_triangle_column(corner, *slot) for slot in _SLOTS]).reshape(24, 2)
-        for corner in range(3)
-    ],
-    np.uint8,
-)
-"""[corner, triangle cell] → the two kinds of instance that add to it."""
+_CORNERS = np.array([_triangle_columns(corner) for corner in range(3)])
+COLUMN_OF_CELL = np.vstack([_star_columns("b"), _CORNERS[0, :TRIANGLE_LINES]])
+"""[line, lane]: the star lines, and then the triangle lines."""
+_CELL_OF_COLUMN = np.argsort(COLUMN_OF_CELL, axis=None)
+
+CENTRE_COLUMNS = COLUMN_OF_CELL[:SINGLE].ravel()
+LEAF_COLUMNS = COLUMN_OF_CELL[SINGLE:STAR_LINES].ravel()
+PAIR_LANES = _CELL_OF_COLUMN[_star_columns("a")]
+"""For each star cell, the lane of the pair line whose triples it has counted too."""
+CORNER_LINE = _CELL_OF_COLUMN[_CORNERS[:, :, 0]] // LANES - STAR_LINES
+CORNER_LANES = np.argsort(_CELL_OF_COLUMN[_CORNERS], axis=2)
+"""[corner, order]: the line that the instances add to, and which of their lanes go to its own."""

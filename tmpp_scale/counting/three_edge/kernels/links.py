@@ -8,15 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tmpp_scale.runtime.compiled.cache_lines import fetch
+from tmpp_scale.counting.three_edge.kernels.bounds import TIMING
+from tmpp_scale.runtime.compiled.cache_lines import Recycler, fetch
 from tmpp_scale.runtime.compiled.jit import kernel, step
 from tmpp_scale.runtime.compiled.search import WIDTH
 
 # `active` has a bit for each 64th of the piece that lies within delta after one of the link's
 # edges: a triangle whose sides share no bit has no instance. Its events begin at `start`.
 LINK = np.dtype([("active", np.uint64), ("head", np.uint32), ("start", np.uint32)])
-# An edge in its link's list. `against` counts the events before it that run head to tail.
-EVENT = np.dtype([(field, np.uint32) for field in ("first", "last", "against")])
+# An edge in its link's list. `pairs.py` counts its partners there: the edges within delta before
+# and after it, that run with it and against it.
+_PARTNERS = ("earlier_with", "earlier_against", "later_with", "later_against")
+EVENT = np.dtype(
+    [*TIMING.descr, ("padding", np.int32), *((field, np.int32) for field in _PARTNERS)]
+)
 # `key` is twice the head, and later twice the link, plus 1 if the edge runs against the link.
 _ENTRY = np.dtype([("edge", np.uint32), ("key", np.uint32)])
 _AHEAD = 16
@@ -28,23 +33,25 @@ class Links(NamedTuple):
     first: np.ndarray
     links: np.ndarray
     """With a spare one at the end, as a stop."""
-    events: np.ndarray
-    lo: np.ndarray
-    """Each event's `lo`, in an array of its own to be searched."""
-    arc: np.ndarray
-    """For each edge: twice its link, plus 1 if it runs against it."""
+    lists: tuple[np.ndarray, np.ndarray, np.ndarray]
+    """The events; their `lo`s apart, to be searched; and the tally of the events before each."""
+    place: np.ndarray
+    """Each edge's event."""
+    degree: np.ndarray
+    """Each node's edges."""
 
 
-def link_edges(ends: np.ndarray, timing: np.ndarray, nodes: int) -> Links:
-    count = len(ends)
-    first, entries = np.zeros(nodes + 1, np.uint32), np.empty(count, _ENTRY)
-    _sort_by_tail(ends, np.zeros(nodes, np.uint32), first, entries)
-    links = np.empty(count + 1, LINK)
-    found = _number_links(entries, first, np.zeros(nodes, np.uint32), links)
-    events, lo = np.empty(count + 1, EVENT), np.empty(count + WIDTH, np.uint32)
-    arc = np.empty(count, np.uint32)
-    _list_events(entries, timing, links[: found + 1], events, lo, arc)
-    return Links(first, links[: found + 1], events, lo, arc)
+def link_edges(ends: np.ndarray, timing: np.ndarray, nodes: int, space: Recycler) -> Links:
+    count, degree = len(ends), np.zeros(nodes, np.uint32)
+    first, entries = np.zeros(nodes + 1, np.uint32), space.empty("entries", count, _ENTRY)
+    _sort_by_tail(ends, degree, first, entries)
+    links = space.empty("links", count + 1, LINK)
+    links = links[: _number_links(entries, first, np.zeros(nodes, np.uint32), links) + 1]
+    events, place = space.empty("events", count, EVENT), space.empty("place", count, np.uint32)
+    los = space.empty("los", count + WIDTH, np.uint32)
+    lists = events, los, space.empty("passed", count + 1, np.uint64)
+    _list_events(entries, timing, links, lists, place)
+    return Links(first, links, lists, place, degree)
 
 
 @kernel
@@ -106,11 +113,10 @@ def _list_events(
     entries: np.ndarray,
     timing: np.ndarray,
     links: np.ndarray,
-    events: np.ndarray,
-    lo: np.ndarray,
-    arc: np.ndarray,
+    lists: tuple[np.ndarray, np.ndarray, np.ndarray],
+    place: np.ndarray,
 ) -> None:
-    count = len(entries)
+    (events, los, passed), count = lists, len(entries)
     for index in range(1, len(links)):
         links[index].start += links[index - 1].start
     to_bit = (64 << 32) // count - 1
@@ -119,11 +125,13 @@ def _list_events(
         edge, key = entries[np.uint64(index)].edge, entries[np.uint64(index)].key
         link, when = links[np.uint32(key >> 1)], timing[edge]
         link.start -= 1
-        event, lo[link.start], arc[edge] = events[link.start], when.lo, key
-        event.first, event.last, event.against = when.first, when.last, key & 1
+        event, los[link.start], place[edge] = events[link.start], when.lo, link.start
+        event.first, event.lo, event.last = when.first, when.lo, when.last
+        event.earlier_with = event.earlier_against = event.later_with = event.later_against = 0
+        passed[link.start + np.uint64(1)] = 1 << 32 * (key & 1)
         low, high = np.uint64((edge * to_bit) >> 32), np.uint64(((when.last - 1) * to_bit) >> 32)
         link.active |= (np.uint64(2) << high) - (np.uint64(1) << low)
-    against = 0
+    tally = passed[0] = np.uint64(0)
     for index in range(count):
-        events[index].against, against = against, against + events[index].against
-    events[count].against = against
+        tally += passed[index + 1]
+        passed[index + 1] = tally

@@ -4,98 +4,107 @@ import numpy as np
 
 from tmpp_scale.counting.entries import limb_bits
 from tmpp_scale.counting.three_edge.kernels.cells import (
+    CENTRE,
     COLUMN_OF_CELL,
-    PAIR_COLUMN_IN,
-    STAR_CELLS,
-    TRIANGLE_CELLS,
+    PAIR,
+    PAIR_LANES,
+    STAR_LINES,
+    TRIANGLE_LINES,
     Rows,
+)
+from tmpp_scale.counting.three_edge.kernels.simd import (
+    LANES,
+    filled,
+    load,
+    lowest_bit,
+    minus,
+    nonzero,
+    spreader,
+    store,
 )
 from tmpp_scale.motifs.grid import COLUMNS
 from tmpp_scale.runtime.compiled.cache_lines import fetch
 from tmpp_scale.runtime.compiled.jit import kernel, step
 
-_COLUMNS = len(COLUMNS)
 _AHEAD = 4
-_LIMB_BITS = limb_bits(_COLUMNS)
-_LIMB = np.uint64((1 << _LIMB_BITS) - 1)
-_MOST_PER_ROW = 3 * _COLUMNS
+_HALF = STAR_LINES // 2
+_LIMB_BITS = limb_bits(len(COLUMNS))
+_TAGS = COLUMN_OF_CELL.ravel() << (_LIMB_BITS + 2)
+_MOST_PER_ROW = 3 * len(COLUMNS)
+_to_star_lines = spreader((0, PAIR_LANES[line], line) for line in range(CENTRE, STAR_LINES))
 
 
 def pack_rows(
-    rows: Rows, order: np.ndarray, nodes: np.ndarray, weights: np.ndarray, totals: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the number of entries of each row in `order`, and the entries.
+    rows: Rows, order: np.ndarray, nodes: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the number of entries of each row in `order`, the entries, and each column's sum.
 
-    `weights` has a factor for each column, for even `nodes` and for odd ones. The weighted counts
-    are also added to `totals`, by column.
+    `weights` has a factor for each column, for even `nodes` and for odd ones. The rows are spoilt.
     """
-    stars, triangles = rows
-    cells = stars.view(np.uint64).reshape(-1, stars.itemsize // 8), triangles.view(np.uint64)
-    lengths = np.empty(len(order), np.uint16)
-    spare = np.zeros(_COLUMNS + 1, np.uint64), np.zeros(_COLUMNS + 1, np.uint8)
-    packed, done = [], 0
+    lengths, sums = np.empty(len(order), np.uint16), np.zeros(len(COLUMNS), np.uint64)
+    by_cell = weights.take(COLUMN_OF_CELL.ravel(), axis=1).astype(np.uint64).ravel()
+    stars, triangles = (own.view(np.uint64).ravel() for own in rows)
+    packed, done, spare = [], 0, np.empty(LANES, np.int64)
     while done < len(order):
-        entries = np.empty(24 * len(order) + _MOST_PER_ROW + 1, np.uint32)
-        done, used = _pack(cells, order, nodes, done, weights, spare, (lengths, entries, totals))
+        entries = np.empty(32 * len(order) + _MOST_PER_ROW, np.uint32)
+        results = by_cell, entries, sums
+        done, used = _pack(stars, triangles, (order, nodes, lengths), done, spare, results)
         packed.append(entries[:used])
-    return lengths, np.concatenate(packed)
+    return lengths, np.concatenate(packed), sums[np.argsort(COLUMN_OF_CELL, axis=None)]
 
 
 @kernel
 def _pack(
-    cells: Rows,
-    order: np.ndarray,
-    nodes: np.ndarray,
+    stars: np.ndarray,
+    triangles: np.ndarray,
+    by_row: tuple[np.ndarray, np.ndarray, np.ndarray],
     done: int,
-    weights: np.ndarray,
-    spare: tuple[np.ndarray, np.ndarray],
+    spare: np.ndarray,
     results: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> tuple[int, int]:
     """Go on until the entries may be full; return the rows done and the entries used."""
-    (counts, filled), (lengths, entries, totals) = spare, results
-    used = np.uint64(0)
-    while done < len(order) and used + np.uint64(_MOST_PER_ROW) < len(entries):
-        _fetch_row(cells, np.uint64(order[min(done + _AHEAD, len(order) - 1)]))
-        start, parity = used, np.uint64(nodes[done] & 1)
-        for index in range(_read_row(cells, np.uint64(order[done]), counts, filled)):
-            column = filled[index]
-            count = counts[column] * np.uint64(weights[parity, column])
-            totals[column] += count
-            place = np.uint64(column) << np.uint64(24)
-            while count:
-                entries[used] = place | (count & _LIMB)
-                used, count = used + np.uint64(1), count >> np.uint64(_LIMB_BITS)
-                place += np.uint64(1 << _LIMB_BITS)
+    (order, nodes, lengths), used = by_row, 0
+    while done < len(order) and used + _MOST_PER_ROW <= len(results[1]):
+        row, ahead, start = order[done], order[min(done + _AHEAD, len(order) - 1)], used
+        odd = np.int64(nodes[done] & 1)
+        if len(stars):
+            for line in range(STAR_LINES):
+                fetch(stars, STAR_LINES * ahead + line)
+            store(spare, 0, minus(filled(0), load(stars, STAR_LINES * row + PAIR)))
+            _to_star_lines(stars, STAR_LINES * row, spare)
+            for line in (0, _HALF):
+                used = _pack_lines(
+                    stars, (STAR_LINES * row + line, line, _HALF), odd, used, results
+                )
+        if len(triangles):
+            for line in range(TRIANGLE_LINES):
+                fetch(triangles, TRIANGLE_LINES * ahead + line)
+            lines = TRIANGLE_LINES * row, STAR_LINES, TRIANGLE_LINES
+            used = _pack_lines(triangles, lines, odd, used, results)
         lengths[done] = used - start
         done += 1
-    return done, np.int64(used)
+    return done, used
 
 
 @step
-def _read_row(cells: Rows, row: int, counts: np.ndarray, filled: np.ndarray) -> int:
-    """Turn a row's cells into counts, list the columns that have any, and return how many."""
-    stars, triangles = cells
-    for column in range(_COLUMNS):
-        counts[column] = 0
-    if len(stars):
-        for cell in range(STAR_CELLS):
-            counts[COLUMN_OF_CELL[cell]] += stars[row, cell]
-    if len(triangles):
-        for cell in range(TRIANGLE_CELLS):
-            counts[COLUMN_OF_CELL[STAR_CELLS + cell]] = triangles[row, cell]
-    found = np.uint64(0)
-    for column in range(_COLUMNS):
-        counts[column] -= counts[PAIR_COLUMN_IN[column]]
-        # Writing always, and keeping the column only if it counts, avoids a branch.
-        filled[found] = column
-        found += np.uint64(counts[column] != 0)
-    return np.int64(found)
-
-
-@step
-def _fetch_row(cells: Rows, row: int) -> None:
-    stars, triangles = cells
-    for line in range(STAR_CELLS // 8 if len(stars) else 0):
-        fetch(stars[row], line)
-    for line in range(TRIANGLE_CELLS // 8 if len(triangles) else 0):
-        fetch(triangles[row], line)
+def _pack_lines(
+    counters: np.ndarray,
+    lines: tuple[int, int, int],
+    odd: int,
+    used: int,
+    results: tuple[np.ndarray, np.ndarray, np.ndarray],
+) -> int:
+    """`lines` are the first in `counters`, its place among a node's lines, and how many."""
+    (start, place, count), (weights, entries, sums), cells = lines, results, 0
+    for line in range(count):
+        cells |= nonzero(load(counters, start + line)) << LANES * line
+    while cells:
+        lane, cells = lowest_bit(cells), cells & (cells - 1)
+        cell = np.uint64(LANES * place + lane)
+        weight = weights[cell + np.uint64(odd * len(_TAGS))]
+        value, tag = counters[np.uint64(LANES * start + lane)] * weight, _TAGS[cell]
+        sums[cell] += value
+        while value:
+            entries[np.uint64(used)] = tag | np.int64(value) & ((1 << _LIMB_BITS) - 1)
+            used, value, tag = used + 1, value >> np.uint64(_LIMB_BITS), tag + (1 << _LIMB_BITS)
+    return used

@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from tmpp_scale.counting.three_edge.kernels import stars, triangles
+from tmpp_scale.counting.three_edge.kernels import pairs, stars, triangles
 from tmpp_scale.counting.three_edge.kernels.bounds import TIMING, find_timing
 from tmpp_scale.counting.three_edge.kernels.cells import Rows
 from tmpp_scale.counting.three_edge.kernels.links import link_edges
-from tmpp_scale.runtime.compiled.cache_lines import aligned_zeros
+from tmpp_scale.runtime.compiled.cache_lines import Recycler
 
 ENDS = np.dtype([("source", np.uint32), ("target", np.uint32)])
 _SLICES_PER_THREAD = 16
@@ -22,29 +22,32 @@ def count_piece(
     strict: bool,
     sign: int,
     rows: Rows,
-    threads: int = 1,
-    row_of: np.ndarray | None = None,
+    centres: np.ndarray,
+    row_of: np.ndarray,
+    space: Recycler,
+    threads: int,
 ) -> float:
     """Add `sign` times the counts of some edges to `rows`.
 
-    `ends` is (edges, 2) node numbers without self-loops, and `time` is sorted. A node's row is its
-    number, or for stars `row_of` that. Returns the signed number of instances as a float, by which
-    the caller notices overflow.
+    `ends` is (edges, 2) node numbers without self-loops, and `time` is sorted. Stars count around
+    the nodes that `centres` marks. A node's row is its number, or for stars `row_of` that. Returns
+    about the signed number of instances, by which the caller notices overflow.
     """
     if len(time) < 3:
         return 0.0
-    timing = np.empty(len(time), TIMING)
+    timing = space.empty("timing", len(time), TIMING)
     find_timing(time, np.uint64(delta), strict, timing)
-    star_rows, triangle_rows = rows
-    nodes = max(map(len, rows)) if row_of is None else len(row_of)
-    linked = link_edges(ends.view(ENDS)[:, 0], timing, nodes)
+    (star_rows, triangle_rows), records = rows, ends.view(ENDS)[:, 0]
+    linked = link_edges(records, timing, len(row_of), space)
+    del timing
 
     def count_stars() -> float:
         if not len(star_rows):
             return 0.0
-        own = (ends if row_of is None else row_of[ends]).view(ENDS)[:, 0]
-        arcs = aligned_zeros(2 * len(linked.links), stars.ARC)
-        return stars.count_stars(timing, sign, (own, linked.arc, arcs, star_rows))
+        on_pairs = pairs.count_pairs(linked, sign, row_of, star_rows)
+        found = stars.count_stars(records, linked, centres, row_of, star_rows, space)
+        # Each centre counts a two-node motif in all three orders, and one of those is right.
+        return found - (5 if centres.all() else 2.5) * on_pairs
 
     if not len(triangle_rows):
         return count_stars()

@@ -1,222 +1,185 @@
-"""Count stars and two-node motifs in one sweep, in time linear in the edges.
+"""Count stars, one centre at a time, in time linear in the edges.
 
-A star has a centre, two edges with its double leaf a, and one with its single leaf b. A *couple*
-is two edges on one pair of nodes, the second after the first and within delta. Over one centre's
-edges, by direction, let P count edges, A couples at their earlier edge, and B couples at their
-later edge, each as a prefix sum read at the positions of `bounds.py`:
+A star has a centre, a couple of edges with its double leaf a, and one edge with its single leaf b.
+The double leaf earns the terms of `couples.py`, with the centre's edges as the third. Over those
+edges, let A count couples at their earlier edge and B at their later one, as prefix sums. For its
+edge j the single leaf then earns, and the centre with it,
 
-    order   single leaf, per edge j      double leaf, per couple (i, k)
-    aab     B[lo j] - A[first j]         P[last i] - P[hi k]
-    aba     A[lo j] - B[hi j]            P[lo k] - P[hi i]
-    baa     B[last j] - A[hi j]          P[lo i] - P[first k]
+    aab   B[lo j] - A[first j]
+    aba   A[lo j] - B[hi j]
+    baa   B[last j] - A[hi j]
 
-The centre gets what its single leaves get. A window of length delta slides over the edges. As an
-edge enters, the running sums stand at its `lo` and `first`; as it leaves, at its `last` and `lo`.
-Adding the edge and its ties moves them from `lo` to `hi`. So each term is credited when it is at
-hand, and no prefix sum is ever stored.
-
-Every term is linear in the pair's own count, which therefore carries the piece's sign.
-Only differences of the sums count, so the next sweep can go on from where this one leaves them.
-Counters may wrap on the way; the sums are exact if they fit.
+These also count the triples on one pair, which `pack.py` takes off again. Going by centre keeps the
+sums in the cache, and a leaf's row is fetched once for all its edges with that centre.
 """
-
-from typing import Any
 
 import numpy as np
 
+from tmpp_scale.counting.three_edge.kernels.cells import CENTRE, DOUBLE, SINGLE, STAR_LINES
+from tmpp_scale.counting.three_edge.kernels.couples import (
+    SAFE_SUM,
+    Positions,
+    beginning_terms,
+    ending_terms,
+    find_own,
+    own_couples,
+)
+from tmpp_scale.counting.three_edge.kernels.links import Links
 from tmpp_scale.counting.three_edge.kernels.simd import (
+    LANES,
     Vector,
     add_to,
+    both,
+    filled,
     load,
     minus,
+    mixer,
     plus,
-    take_from,
-    times,
+    store,
     total,
-    vector,
 )
-from tmpp_scale.runtime.compiled.cache_lines import fetch
+from tmpp_scale.runtime.compiled.cache_lines import Recycler, fetch
 from tmpp_scale.runtime.compiled.jit import kernel, step
+from tmpp_scale.runtime.compiled.search import WIDTH
 
-# What the window holds of one direction of a pair; the other direction is at index ^ 1. Couples
-# are kept by their later edge, and by whether the earlier one runs the same way.
-ARC = np.dtype([("edges", np.int64), ("repeats", np.int64), ("replies", np.int64)])
+# An edge in its centre's list. `key` is twice its event, plus 1 if the centre receives it.
+_SPOKE = np.dtype([("key", np.uint32), ("leaf", np.uint32)])
+_EVENTS_AHEAD, _ROWS_AHEAD = 24, 8
 
-Record = Any
-Sweep = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
-"""Per edge, its ends and its arc; per arc, its `ARC`; per node, its row."""
+# A line of sums is B and then A, each by the couple's two directions.
+_as_sums = mixer(0, 2, 4, 6, 8, 10, 12, 14)
+_a_then_b, _b_twice, _a_twice = (
+    mixer(4, 5, 6, 7, 8, 9, 10, 11),
+    mixer(0, 1, 2, 3, 0, 1, 2, 3),
+    mixer(4, 5, 6, 7, 4, 5, 6, 7),
+)
+_HALF_BY_WAY = -np.eye(2, dtype=np.int64).repeat(LANES // 2, axis=1)
 
 
-_AHEAD = 6
-"""How many edges early their counters are fetched."""
-_CACHED_TIES = 256
-"""The counters of a larger group of tied edges leave the cache between its loops."""
+def count_stars(
+    ends: np.ndarray,
+    linked: Links,
+    centres: np.ndarray,
+    row_of: np.ndarray,
+    rows: np.ndarray,
+    space: Recycler,
+) -> float:
+    """Add the counts around the marked `centres`, with the sign that the pairs were counted with.
+
+    Returns about how many instances that adds, with each triple on one pair in all three orders.
+    """
+    chosen = np.flatnonzero(centres & (linked.degree >= 3))
+    if not len(chosen):
+        return 0.0
+    stops = np.cumsum(linked.degree, dtype=np.uint32)
+    # The timing is in the events by now, so its memory is free.
+    starts, spokes = (
+        stops - linked.degree,
+        space.empty("timing", 2 * len(ends) + _EVENTS_AHEAD, _SPOKE),
+    )
+    spokes[-_EVENTS_AHEAD:] = 0
+    _sort_by_centre(ends, linked.place, row_of, starts.copy(), spokes)
+    longest = int(linked.degree.max()) + WIDTH
+    sums = space.empty("sums", longest, (np.int64, LANES))
+    own = space.empty("own los", longest, np.uint32), space.empty("own", longest, np.uint64), sums
+    return _count(chosen, starts, stops, spokes, linked.lists[0], own, row_of, rows)
 
 
 @kernel
-def count_stars(timing: np.ndarray, sign: int, sweep: Sweep) -> float:
-    """Add or subtract the counts in the rows, and return about how many instances that adds."""
-    count, one = np.uint64(len(timing)), np.uint64(1)
-    front = back = np.uint64(0)
-    instances = 0.0
-    while back < count:
-        # An untied edge has its own calls, in which the compiler drops the loops.
-        if front < timing[back].last:
-            start, front = front, np.uint64(timing[front].hi)
-            if front == start + one:
-                instances += _enter(start, one, sign, sweep)
-            else:
-                instances += _enter(start, front - start, sign, sweep)
-        else:
-            start, back = back, np.uint64(timing[back].hi)
-            if back == start + one:
-                instances += _leave(start, one, sign, sweep)
-            else:
-                instances += _leave(start, back - start, sign, sweep)
+def _sort_by_centre(
+    ends: np.ndarray, place: np.ndarray, row_of: np.ndarray, free: np.ndarray, spokes: np.ndarray
+) -> None:
+    for edge in range(len(ends)):
+        u, v, key = ends[edge].source, ends[edge].target, 2 * place[edge]
+        sent, got = spokes[free[u]], spokes[free[v]]
+        sent.key, sent.leaf, got.key, got.leaf = key, row_of[v], key + 1, row_of[u]
+        free[u] += 1
+        free[v] += 1
+
+
+@kernel
+def _count(
+    centres: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    spokes: np.ndarray,
+    events: np.ndarray,
+    own: tuple[np.ndarray, np.ndarray, np.ndarray],
+    row_of: np.ndarray,
+    rows: np.ndarray,
+) -> float:
+    (los, passed, sums), instances = own, 0.0
+    for centre in centres:
+        start, row = np.uint64(starts[centre]), STAR_LINES * np.int64(row_of[centre])
+        count, at = np.int64(stops[centre] - starts[centre]), (0, 0, 0, 0)
+        for line in range(3):
+            fetch(rows, row + CENTRE + line)
+        _sum_up(spokes, start, count, events, own)
+        sent = got = last = filled(0)
+        for block in range(0, count, SAFE_SUM):
+            found, before = filled(0), last
+            for index in range(block, min(block + SAFE_SUM, count)):
+                spoke = spokes[start + np.uint64(index)]
+                _fetch_leaf(spokes[start + np.uint64(index + _ROWS_AHEAD)], rows)
+                event, way = np.uint32(spoke.key >> 1), np.int64(spoke.key & 1)
+                at = find_own(index, events[event], at, count, los)
+                leaf = STAR_LINES * np.int64(spoke.leaf)
+                ended, begun = own_couples(events, event, way)
+                ending, beginning = (
+                    ending_terms(ended, passed, at),
+                    beginning_terms(begun, passed, at),
+                )
+                for place in range(3):
+                    add_to(rows, leaf + DOUBLE + place, plus(ending[place], beginning[place]))
+                aab_aba, baa = _single_terms(sums, at, way)
+                add_to(rows, leaf + SINGLE + way, aab_aba)
+                add_to(rows, leaf + SINGLE + 2, baa)
+                found, last, got = (
+                    plus(found, aab_aba),
+                    plus(last, baa),
+                    plus(got, both(aab_aba, filled(-way))),
+                )
+            instances += total(plus(found, minus(last, before)))
+            sent = plus(sent, found)
+        add_to(rows, row + CENTRE, minus(sent, got))
+        add_to(rows, row + CENTRE + 1, got)
+        add_to(rows, row + CENTRE + 2, last)
     return instances
 
 
 @step
-def _enter(start: int, tied: int, sign: int, sweep: Sweep) -> float:
-    """Let a group of tied edges into the window. Each loop must finish before the next starts."""
-    _, arc, arcs, rows = sweep
-    instances = 0.0
-    for edge in range(tied):
-        _fetch_ahead(start + edge, 0, sweep)
-        u, v, own, same, opposite = _look_up(start + edge, sweep)
-        source, target = rows[u].sent, rows[v].got
-        pairs = _credit_pairs(source, target, arcs[own], arcs[own ^ 1])
-        at_source = _credit_entering(rows[u].sums, source, target, same, opposite)
-        at_target = _credit_entering(rows[v].sums, target, source, opposite, same)
-        # Both centres count a two-node motif in all three orders; one of those six is right.
-        instances += total(plus(at_source, at_target)) - 5 * total(pairs)
-    for edge in range(tied):
-        u, v, own, same, opposite = _look_up(start + edge, sweep)
-        arcs[own].repeats += same
-        arcs[own].replies += opposite
-        add_to(rows[u].sums.entered, vector((1, 0, 1, 0)))
-        add_to(rows[v].sums.entered, vector((0, 1, 0, 1)))
-        add_to(rows[u].sums.closed, vector((same, 0, opposite, 0)))
-        add_to(rows[v].sums.closed, vector((0, opposite, 0, same)))
-    for edge in range(tied):
-        if tied > _CACHED_TIES:
-            _fetch_ahead(start + edge, 0, sweep)
-        u, v, own, same, opposite = _look_up(start + edge, sweep)
-        source, target = rows[u].sent, rows[v].got
-        at_source = _credit_entered(rows[u].sums, source, target, same, opposite)
-        at_target = _credit_entered(rows[v].sums, target, source, opposite, same)
-        instances -= total(plus(at_source, at_target))
-    for edge in range(tied):
-        arcs[arc[start + edge]].edges += sign
-    return instances
+def _sum_up(
+    spokes: np.ndarray,
+    start: np.uint64,
+    count: int,
+    events: np.ndarray,
+    own: tuple[np.ndarray, np.ndarray, np.ndarray],
+) -> None:
+    """List one centre's `lo`s, and the prefix sums of its edges and couples."""
+    (los, passed, sums), edges, found = own, np.uint64(0), filled(0)
+    for index in range(np.uint64(count)):
+        fetch(events[np.uint32(spokes[start + index + np.uint64(_EVENTS_AHEAD)].key >> 1)], 0)
+        key = spokes[start + index].key
+        event, way = events[np.uint32(key >> 1)], np.int64(key & 1)
+        los[index], passed[index] = event.lo, edges
+        store(sums, index, found)
+        edges += np.uint64(1) << np.uint64(32 * way)
+        ended, begun = own_couples(events, np.uint32(key >> 1), way)
+        found = plus(found, _as_sums(ended, begun))
+    passed[np.uint64(count)] = edges
+    store(sums, count, found)
 
 
 @step
-def _leave(start: int, tied: int, sign: int, sweep: Sweep) -> float:
-    """Let a group of tied edges out of the window: the mirror image of `_enter`."""
-    _, arc, arcs, rows = sweep
-    instances = 0.0
-    for edge in range(tied):
-        arcs[arc[start + edge]].edges -= sign
-    for edge in range(tied):
-        _fetch_ahead(start + edge, 3, sweep)
-        u, v, own, same, opposite = _look_up(start + edge, sweep)
-        source, target = rows[u].sent, rows[v].got
-        at_source = _credit_leaving(rows[u].sums, source, target, same, opposite)
-        at_target = _credit_leaving(rows[v].sums, target, source, opposite, same)
-        instances += total(plus(at_source, at_target))
-    for edge in range(tied):
-        u, v, own, same, opposite = _look_up(start + edge, sweep)
-        arcs[own].repeats -= same
-        arcs[own ^ 1].replies -= opposite
-        add_to(rows[u].sums.left, vector((1, 0, 1, 0)))
-        add_to(rows[v].sums.left, vector((0, 1, 0, 1)))
-        add_to(rows[u].sums.opened, vector((same, opposite, 0, 0)))
-        add_to(rows[v].sums.opened, vector((0, 0, opposite, same)))
-    for edge in range(tied):
-        if tied > _CACHED_TIES:
-            _fetch_ahead(start + edge, 3, sweep)
-        u, v, own, same, opposite = _look_up(start + edge, sweep)
-        source, target = rows[u].sent, rows[v].got
-        at_source = _credit_left(rows[u].sums, source, target, same, opposite)
-        at_target = _credit_left(rows[v].sums, target, source, opposite, same)
-        instances += total(plus(at_source, at_target))
-    return instances
+def _single_terms(sums: np.ndarray, at: Positions, way: int) -> tuple[Vector, Vector]:
+    first, lo, hi, last = load(sums, at[0]), load(sums, at[1]), load(sums, at[2]), load(sums, at[3])
+    baa = minus(_b_twice(last, last), _a_twice(hi, hi))
+    return minus(lo, _a_then_b(first, hi)), both(baa, load(_HALF_BY_WAY, way))
 
 
 @step
-def _look_up(edge: int, sweep: Sweep) -> tuple[int, int, int, int, int]:
-    """Return an edge's ends, its arc, and how many edges in the window run with and against it."""
-    ends, arc, arcs, _ = sweep
-    own = arc[edge]
-    return ends[edge].source, ends[edge].target, own, arcs[own].edges, arcs[own ^ 1].edges
-
-
-@step
-def _fetch_ahead(edge: int, first_line: int, sweep: Sweep) -> None:
-    """Start loading what a later edge will touch, as the rows are too many for the cache."""
-    ends, arc, arcs, rows = sweep
-    edge = min(edge + np.uint64(_AHEAD), np.uint64(len(ends) - 1))
-    u, v = ends[edge].source, ends[edge].target
-    fetch(arcs[arc[edge]], 0)
-    for line in range(2):
-        fetch(rows[u].sums, line)
-        fetch(rows[v].sums, line)
-    for line in range(first_line, first_line + 4):
-        fetch(rows[u].sent, line)
-        fetch(rows[v].got, line)
-
-
-@step
-def _credit_pairs(source: Record, target: Record, own: Record, back: Record) -> Vector:
-    """Each couple in the window makes a two-node motif with the entering edge."""
-    couples = vector((own.repeats, back.replies, own.replies, back.repeats))
-    add_to(source.pair_centre, couples)
-    add_to(target.pair_centre, vector((back.repeats, own.replies, back.replies, own.repeats)))
-    return couples
-
-
-# In the four functions below, `sent` and `got` are the pair's other edges in the window that the
-# centre sent and received. Each returns the centre's term.
-
-
-@step
-def _credit_entering(sums: Record, centre: Record, leaf: Record, sent: int, got: int) -> Vector:
-    """The terms B[lo j] - A[first j], P[lo k] and -P[first k]."""
-    earlier, couples = vector((sent, sent, got, got)), minus(load(sums.closed), load(sums.opened))
-    add_to(centre.aab_centre, couples)
-    add_to(leaf.aab_single, couples)
-    add_to(leaf.aba_double_later, times(earlier, load(sums.entered)))
-    take_from(leaf.baa_double_later, times(earlier, load(sums.left)))
-    return couples
-
-
-@step
-def _credit_entered(sums: Record, centre: Record, leaf: Record, sent: int, got: int) -> Vector:
-    """The terms -B[hi j] and -P[hi k]."""
-    earlier, couples = vector((sent, sent, got, got)), load(sums.closed)
-    take_from(centre.aba_centre, couples)
-    take_from(leaf.aba_single, couples)
-    take_from(leaf.aab_double_later, times(earlier, load(sums.entered)))
-    return couples
-
-
-@step
-def _credit_leaving(sums: Record, centre: Record, leaf: Record, sent: int, got: int) -> Vector:
-    """The terms A[lo j], P[last i] and P[lo i]."""
-    later, couples = vector((sent, sent, got, got)), load(sums.opened)
-    add_to(centre.aba_centre, couples)
-    add_to(leaf.aba_single, couples)
-    add_to(leaf.aab_double_earlier, times(later, load(sums.entered)))
-    add_to(leaf.baa_double_earlier, times(later, load(sums.left)))
-    return couples
-
-
-@step
-def _credit_left(sums: Record, centre: Record, leaf: Record, sent: int, got: int) -> Vector:
-    """The terms B[last j] - A[hi j] and -P[hi i]."""
-    later, couples = vector((sent, sent, got, got)), minus(load(sums.closed), load(sums.opened))
-    add_to(centre.baa_centre, couples)
-    add_to(leaf.baa_single, couples)
-    take_from(leaf.aba_double_earlier, times(later, load(sums.left)))
-    return couples
+def _fetch_leaf(spoke: np.void, rows: np.ndarray) -> None:
+    leaf = STAR_LINES * np.int64(spoke["leaf"])
+    fetch(rows, leaf + SINGLE + np.int64(spoke["key"] & 1))
+    for line in range(SINGLE + 2, STAR_LINES):
+        fetch(rows, leaf + line)
