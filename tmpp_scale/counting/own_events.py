@@ -12,7 +12,7 @@ from tmpp_scale.edges.edge_list import NODE_CHUNK, Edges
 from tmpp_scale.edges.lookup import take_rows
 from tmpp_scale.io.stores import Store
 from tmpp_scale.runtime.arrays import Concatenated, LazyArray
-from tmpp_scale.runtime.compiled.jit import kernel
+from tmpp_scale.runtime.compiled.jit import kernel, read_only
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.scratch import Scratch, ScratchArray
 
@@ -60,7 +60,7 @@ def _count(scratch: Scratch, ends: LazyArray, item: tuple[tuple[int, int], range
     (first, stop), nodes = item
     events = np.zeros(len(nodes), np.uint32)
     for start in range(first, stop, _BLOCK):
-        block = np.require(ends[start : min(start + _BLOCK, stop)], None, ["C", "W"])
+        block = read_only(ends[start : min(start + _BLOCK, stop)])
         _add_ends(block.reshape(-1), np.uint64(nodes.start), events)
     return scratch.put(events)
 

@@ -8,7 +8,7 @@ import numpy as np
 from tmpp_scale.edges.edge_list import INDEX_STEP, Edges
 from tmpp_scale.io.times.clock import Clock
 from tmpp_scale.runtime.arrays import Concatenated, LazyArray
-from tmpp_scale.runtime.compiled.jit import kernel
+from tmpp_scale.runtime.compiled.jit import kernel, read_only
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.scratch import Scratch, ScratchArray
 
@@ -55,7 +55,7 @@ def digest_flags(job: Job, flags: LazyArray) -> str:
 
 
 def _digest_flags(flags: LazyArray, start: int) -> int:
-    own = flags[start : start + _EDGES_PER_TASK].astype(np.uint64)
+    own = read_only(flags[start : start + _EDGES_PER_TASK], np.uint64)
     return int(_digest(own, own, np.uint64(start)))
 
 
@@ -65,7 +65,7 @@ def _index(scratch: Scratch, ends: LazyArray, time: LazyArray, start: int) -> _I
     repeats = np.zeros(len(times) + 1, bool)
     np.equal(times[1:], times[:-1], out=repeats[1:-1])
     tied = int(np.count_nonzero((repeats[1:] | repeats[:-1])[rows]))
-    pairs, own = (np.require(array, None, ["C", "W"]) for array in (ends[start:stop], times[rows]))
+    pairs, own = read_only(ends[start:stop]), read_only(times[rows])
     digest = int(_digest(pairs.view(np.uint64).ravel(), own.view(np.uint64), np.uint64(start)))
     return _Indexed(scratch.put(own[::INDEX_STEP]), tied, digest, int(own[0]), int(own[-1]))
 

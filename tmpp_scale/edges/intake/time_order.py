@@ -10,6 +10,7 @@ import numpy as np
 from tmpp_scale.edges.intake.runs import Run
 from tmpp_scale.io.times.numbers import rescale
 from tmpp_scale.runtime.arrays import Concatenated, LazyArray, Mapped
+from tmpp_scale.runtime.compiled.factorize import decode
 from tmpp_scale.runtime.job import Job
 from tmpp_scale.runtime.rounds import in_rounds
 from tmpp_scale.runtime.scratch import Scratch, ScratchArray
@@ -66,7 +67,7 @@ def _in_final_form(run: Run, numbers: ScratchArray, decimals: int, first_row: in
 
 
 def _take(numbers: ScratchArray, codes: np.ndarray) -> np.ndarray:
-    return numbers[:].take(codes)
+    return decode(numbers[:], codes)
 
 
 def _merge(

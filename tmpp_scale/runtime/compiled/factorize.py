@@ -5,7 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tmpp_scale.runtime.compiled.cache_lines import fetch
-from tmpp_scale.runtime.compiled.jit import kernel, step
+from tmpp_scale.runtime.compiled.jit import kernel, read_only, step
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _EMPTY = np.uint32(0xFFFFFFFF)
@@ -17,16 +17,18 @@ _AHEAD = 24
 def code_keys(keys: NDArray[np.integer]) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
     """Return each key's code, and for each code the index of the first key that has it."""
     if len(keys) and keys.min() >= 0 and (limit := int(keys.max()) + 1) <= _largest_table(keys):
-        codes, firsts = keys.astype(np.uint32), np.empty(min(limit, len(keys)) + 1, np.uint32)
-        return codes, firsts[: _look_up(codes, np.full(limit, _EMPTY), firsts)]
+        keys = read_only(keys, np.uint32 if keys.itemsize <= 4 else np.int64)
+        codes = np.empty(len(keys), np.uint32)
+        firsts = np.empty(min(limit, len(keys)) + 1, np.uint32)
+        return codes, firsts[: _look_up(keys, np.full(limit, _EMPTY), codes, firsts)]
     return _hash_keys(np.require(keys, keys.dtype if keys.itemsize == 8 else np.uint64, ["C", "W"]))
 
 
 def code_labels(labels: pl.Series) -> tuple[np.ndarray, pl.Series]:
     """Return each label's code, and the distinct labels. There must be no nulls."""
     if labels.dtype.is_integer():
-        codes, firsts = code_keys(labels.to_numpy())
-        return codes, labels.gather(firsts)
+        codes, firsts = code_keys(keys := labels.to_numpy())
+        return codes, pl.Series(labels.name, keys.take(firsts))
     seed = 0
     while True:
         codes, firsts = code_keys(labels.hash(seed).to_numpy())
@@ -37,19 +39,32 @@ def code_labels(labels: pl.Series) -> tuple[np.ndarray, pl.Series]:
         seed += 1
 
 
+def decode(values: NDArray[np.uint32], codes: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    """Like `values.take(codes)`, which would first copy the codes to 64 bits."""
+    found = np.empty(codes.shape, np.uint32)
+    _decode(read_only(values), read_only(codes).reshape(-1), found.reshape(-1))
+    return found
+
+
+@kernel
+def _decode(values: np.ndarray, codes: np.ndarray, found: np.ndarray) -> None:
+    for index in range(len(codes)):
+        found[index] = values[codes[index]]
+
+
 def _largest_table(keys: np.ndarray) -> int:
     return min(_SPARSEST * len(keys), 2**32)
 
 
 @kernel
-def _look_up(keys: np.ndarray, table: np.ndarray, firsts: np.ndarray) -> int:
-    """Replace small keys by their codes, with no need to hash them. Return how many there are."""
+def _look_up(keys: np.ndarray, table: np.ndarray, codes: np.ndarray, firsts: np.ndarray) -> int:
+    """Find the codes of small keys, with no need to hash them. Return how many there are."""
     found = 0
     for index in range(len(keys)):
         fetch(table[keys[np.uint64(min(index + _AHEAD, len(keys) - 1))] :], 0)
         code = min(table[keys[index]], found)
         table[keys[index]], firsts[found] = code, index
-        keys[index] = code
+        codes[index] = code
         found += code == found
     return found
 

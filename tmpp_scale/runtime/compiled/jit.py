@@ -9,6 +9,8 @@ from pickle import UnpicklingError
 from typing import Any, cast
 
 import numba
+import numpy as np
+import numpy.typing as npt
 from numba.core import caching, event
 from numba.core.runtime import rtsys
 
@@ -38,6 +40,13 @@ def step[Function: Callable[..., Any]](function: Function) -> Function:
     # Without the runtime, passing an array costs no reference counting.
     compile_step = _njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
     return cast(Function, compile_step(function))
+
+
+def read_only(array: np.ndarray, dtype: npt.DTypeLike | None = None) -> np.ndarray:
+    """Give a kernel's input one type, whether or not it can be written, with no need to copy it."""
+    view = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view
 
 
 def unchecked[Function: Callable[..., Any]](function: Function, *like: object) -> Function:

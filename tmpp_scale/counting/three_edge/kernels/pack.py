@@ -30,7 +30,7 @@ _AHEAD = 4
 _HALF = STAR_LINES // 2
 _LIMB_BITS = limb_bits(len(COLUMNS))
 _TAGS = COLUMN_OF_CELL.ravel() << (_LIMB_BITS + 2)
-_MOST_PER_ROW = 3 * len(COLUMNS)
+_USUAL_PER_ROW, _MOST_PER_ROW = 64, 3 * len(COLUMNS)
 _to_star_lines = spreader((0, PAIR_LANES[line], line) for line in range(CENTRE, STAR_LINES))
 
 
@@ -46,11 +46,12 @@ def pack_rows(
     stars, triangles = (own.view(np.uint64).ravel() for own in rows)
     packed, done, spare = [], 0, np.empty(LANES, np.int64)
     while done < len(order):
-        entries = np.empty(32 * len(order) + _MOST_PER_ROW, np.uint32)
+        entries = np.empty(_USUAL_PER_ROW * len(order) + _MOST_PER_ROW, np.uint32)
         results = by_cell, entries, sums
         done, used = _pack(stars, triangles, (order, nodes, lengths), done, spare, results)
         packed.append(entries[:used])
-    return lengths, np.concatenate(packed), sums[np.argsort(COLUMN_OF_CELL, axis=None)]
+    entries = packed[0] if len(packed) == 1 else np.concatenate(packed)
+    return lengths, entries, sums[np.argsort(COLUMN_OF_CELL, axis=None)]
 
 
 @kernel

@@ -56,7 +56,7 @@ class TextTable:
 def _batches(splitter: Splitter, blocks: Blocks) -> Iterator[Batch]:
     for offset, data in blocks():
         frame, locate = splitter.split(data, offset), partial(splitter.locate, data, offset)
-        yield Batch(frame.lazy().with_row_index(ROW), len(frame), splitter.file.place, locate)
+        yield Batch(frame.with_row_index(ROW).lazy(), len(frame), splitter.file.place, locate)
 
 
 def _read_top(file: TextFile, above: int) -> str:
