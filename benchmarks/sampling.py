@@ -17,6 +17,12 @@ from benchmarks.workloads import CM160, COLLEGE, DAY, EMAIL, HOUR, MATH, MO20, T
 from tmpp_scale.counting.sampled.design import Windows
 
 REAL = {"CollegeMsg": COLLEGE, "email-Eu-core": EMAIL, "mathoverflow": MATH}
+HELD_OUT = {
+    "askubuntu": "sx-askubuntu-a2q.txt.gz",
+    "calls": "call-Reality.txt",
+    "slashdot": "13_slashdot_reply.txt",
+    "radoslaw": "out.radoslaw_email_email",
+}
 CM100M = Tiling("cm1680", COLLEGE, 16, 105)
 
 
@@ -36,6 +42,26 @@ def bursty_stream(seed: int, bursts: int, nodes: int, tail: float) -> pl.DataFra
     centre, other = casts[burst, 0], casts[burst, partner]
     when = random.uniform(0, 1800 * bursts, bursts)[burst] + random.exponential(1200, len(burst))
     ends = np.where(outgoing, [centre, other], [other, centre])
+    return pl.DataFrame({"source": ends[0], "target": ends[1], "time": when.astype(np.int64)})
+
+
+def sessions(seed: int, bursts: int, nodes: int, spread: float) -> pl.DataFrame:
+    """Groups of two to six nodes who all talk, for a log-normal number of edges and of seconds.
+
+    Groups are near one another on a ring, and meet by day. No constant was fitted to this shape.
+    """
+    random = np.random.default_rng(seed)
+    sizes = np.minimum(np.ceil(random.lognormal(0.5, spread, bursts)), 5000).astype(int)
+    popularity = random.pareto(1.3, nodes) + 0.1
+    hosts = random.choice(nodes, (bursts, 1), p=popularity / popularity.sum())
+    casts = (hosts + np.cumsum(random.geometric(0.2, (bursts, 6)) * (np.arange(6) > 0), 1)) % nodes
+    burst = np.repeat(np.arange(bursts), sizes)
+    members = random.integers(2, 7, bursts)[burst]
+    sender = (members * random.random(len(burst)) ** 2).astype(int)
+    receiver = (sender + random.integers(1, members)) % members
+    starts = random.integers(0, bursts // 100, bursts) * DAY + random.normal(0, 4 * HOUR, bursts)
+    when = starts[burst] + random.lognormal(7, 1, bursts)[burst] * random.random(len(burst))
+    ends = casts[burst, sender], casts[burst, receiver]
     return pl.DataFrame({"source": ends[0], "target": ends[1], "time": when.astype(np.int64)})
 
 
@@ -70,6 +96,22 @@ def coverage(exact: ts.Counts, samples: Iterable[ts.Counts]) -> dict[str, float]
     joined = {name: np.concatenate(parts) for name, parts in found.items()}
     means = {name: held.mean() if len(held) else np.nan for name, held in joined.items()}
     return means | {"profiles": len(joined["weighted"]) / len(found["weighted"])}
+
+
+def busiest_errors(exact: ts.Counts, samples: Iterable[ts.Counts]) -> dict[str, float]:
+    """For the true counts above 0 of the 50 busiest nodes: the median of the reported errors over
+    the true ones, which are the root mean square over the samples; and the coverage.
+
+    A sampling distribution is skewed, so few samples understate its error and overstate the ratio.
+    """
+    truth = values(exact)
+    busiest = np.argsort(-truth.sum(axis=1))[:50]
+    truth = truth[busiest]
+    found = np.array([[values(s)[busiest], values(s.errors())[busiest]] for s in samples])
+    misses, errors = abs(found[:, 0] - truth)[:, truth > 0], found[:, 1][:, truth > 0]
+    true_errors = np.sqrt(np.mean(misses**2, axis=0))
+    ratios = np.divide(errors, true_errors, out=np.full_like(errors, np.inf), where=true_errors > 0)
+    return {"ratio": float(np.median(ratios)), "busiest": float(np.mean(misses <= 1.96 * errors))}
 
 
 def shares(counts: np.ndarray) -> np.ndarray:
@@ -142,32 +184,29 @@ def prepared(flags: argparse.Namespace, name: str, edges: Callable[[], Any]) -> 
     return path
 
 
-def long_streams(flags: argparse.Namespace) -> Iterator[tuple[str, Path, tuple[int, ...]]]:
-    data = flags.shared / "data"
-    for name, file in {**REAL, "askubuntu": "sx-askubuntu-a2q.txt.gz"}.items():
-        if name != "CollegeMsg":
-            yield name, prepared(flags, name, lambda file=file: data / file), (HOUR, DAY)
-    for name, file in (("calls", "call-Reality.txt"), ("slashdot", "13_slashdot_reply.txt")):
-        yield name, prepared(flags, name, lambda file=file: data / file), (HOUR,)
-    for tiling in (Tiling("cm60", COLLEGE, 2, 30), Tiling("eu5", EMAIL, 1, 5)):
-        edges = tiling.edges(flags.shared)
-        yield tiling.name, prepared(flags, tiling.name, edges.collect), (HOUR, DAY)
-    for tail in (1.5, 2, 3):
-        made = prepared(flags, f"bursts{tail}", lambda t=tail: bursty_stream(7, 200_000, 2000, t))
-        yield f"bursts, tail {tail}", made, (HOUR,)
+def long_streams(flags: argparse.Namespace) -> Iterator[tuple[str, Path, list[tuple[int, float]]]]:
+    """Each stream, with the deltas and rates at which to try it."""
+    both = [(HOUR, 0.1), (DAY, 0.3)]
+    for tail, bursts in {1.2: 380_000, 1.5: 570_000, 2: 850_000, 3: 1_200_000}.items():
+        made = prepared(flags, f"bursts-{tail}", partial(bursty_stream, 21, bursts, 3000, tail))
+        yield f"bursts, tail {tail}", made, both[:1]
+    for spread, bursts in {0.8: 1_080_000, 1.2: 780_000, 1.6: 470_000}.items():
+        made = prepared(flags, f"sessions-{spread}", partial(sessions, 21, bursts, 3000, spread))
+        yield f"sessions, spread {spread}", made, both[:1]
+    for name, file in (HELD_OUT | {"email-Eu-core": EMAIL, "mathoverflow": MATH}).items():
+        yield name, prepared(flags, name, lambda file=file: flags.shared / "data" / file), both
 
 
 def intervals(flags: argparse.Namespace) -> None:
-    columns = ["totals", "profiled", "weighted", "others"]
-    table = harness.Table("Coverage", ["stream", "delta", "rate", *columns, "profiles"])
-    for name, edges, deltas in long_streams(flags):
-        for delta in deltas:
+    columns = ["busiest", "totals", "profiled", "weighted", "others"]
+    table = harness.Table("Coverage", ["stream", "delta", "rate", "ratio", *columns, "profiles"])
+    for name, edges, trials in long_streams(flags):
+        for delta, rate in trials:
             exact = ts.count(edges, delta)
-            for rate in (0.1, 0.3):
-                seeds = range(flags.seeds)
-                held = coverage(exact, (ts.count(edges, delta, sample=rate, seed=n) for n in seeds))
-                cells = [f"{held[column]:.1%}" for column in columns]
-                table.row(name, delta, rate, *cells, f"{held['profiles']:.0f}")
+            samples = [ts.count(edges, delta, sample=rate, seed=n) for n in range(flags.seeds)]
+            held = coverage(exact, samples) | busiest_errors(exact, samples)
+            cells = [f"{held['ratio']:.2f}", *(f"{held[column]:.1%}" for column in columns)]
+            table.row(name, delta, rate, *cells, f"{held['profiles']:.0f}")
 
 
 def samplers(flags: argparse.Namespace) -> None:

@@ -12,7 +12,7 @@ import xarray
 from support import TOY, cells, random_edges, run, shared, write_edges
 
 import tmpp_scale as ts
-from benchmarks.sampling import bursty_stream, coverage
+from benchmarks.sampling import bursty_stream, busiest_errors, coverage, sessions
 from tmpp_scale.counting.sampled import design
 from tmpp_scale.counting.sampled.errors import Moments, strata_of
 
@@ -85,19 +85,20 @@ def test_the_textbook_part_of_the_variance_is_unbiased():
     np.testing.assert_allclose(variances.mean(axis=0), estimates.var(axis=0))
 
 
-def test_intervals_hold_on_heavy_tailed_bursts(stream, exact):
-    held = coverage(exact, [ts.count(stream, 3600, sample=0.3, seed=seed) for seed in range(12)])
-    assert 0.9 <= held["totals"] <= 0.995
-    assert 0.9 <= held["profiled"] <= 0.995
-    assert held["others"] >= 0.9
+def check_intervals(edges, rate):
+    exact = ts.count(edges, 3600)
+    samples = [ts.count(edges, 3600, sample=rate, seed=seed) for seed in range(12)]
+    held = coverage(exact, samples) | busiest_errors(exact, samples)
+    assert 0.9 <= held["busiest"] <= 0.99 and held["ratio"] <= 2, held
+    assert min(held["totals"], held["profiled"], held["others"]) >= 0.9, held
 
 
-def test_intervals_hold_on_a_real_stream():
-    file = shared("data/sx-mathoverflow.txt.gz")
-    edges = pl.read_csv(file, separator=" ", has_header=False)
-    samples = [ts.count(edges, 86_400, sample=0.3, seed=seed) for seed in range(4)]
-    held = coverage(ts.count(edges, 86_400), samples)
-    assert 0.9 <= held["profiled"] <= 0.99
+def test_intervals_hold_and_are_narrow_on_a_shape_that_no_constant_was_fitted_to():
+    check_intervals(sessions(0, bursts=20_000, nodes=200, spread=1.0), rate=0.2)
+
+
+def test_intervals_hold_and_are_narrow_on_a_file_that_no_constant_was_fitted_to():
+    check_intervals(shared("data/call-Reality.txt"), rate=0.1)
 
 
 def test_snapshots_and_positions_add_up_and_have_honest_errors(stream, sampled):

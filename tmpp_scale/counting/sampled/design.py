@@ -63,11 +63,18 @@ class Windows:
         if len(self.cost) <= FEWEST_DRAWS:
             return np.ones(len(self.cost))
         lengths = self.bounds[:, 2] - self.bounds[:, 1]
-        worth = (1 - _SHARE_BY_LENGTH) * self.activity / self.activity.sum()
-        worth = (worth + _SHARE_BY_LENGTH * lengths / lengths.sum()) / np.sqrt(self.cost)
-        chances = np.maximum(
-            _scale(worth, self.cost, rate), _scale(worth, np.ones(len(worth)), FEWEST_DRAWS)
-        )
+        certain, chances = np.zeros(len(lengths), bool), np.ones(len(lengths))
+        # Shares are of the uncertain windows, or one great burst would make all others look quiet.
+        while not certain.all():
+            worth = (1 - _SHARE_BY_LENGTH) * self.activity / self.activity[~certain].sum()
+            worth += _SHARE_BY_LENGTH * lengths / lengths[~certain].sum()
+            worth /= np.sqrt(self.cost)
+            chances = np.maximum(
+                _scale(worth, self.cost, rate), _scale(worth, np.ones(len(worth)), FEWEST_DRAWS)
+            )
+            if (chances[~certain] < 1).all():
+                break
+            certain |= chances >= 1
         return chances if chances @ self.cost < _MOST_WORK else np.ones(len(chances))
 
 

@@ -1,9 +1,9 @@
 """Standard errors that allow for the bursts which a sample has missed.
 
-Instances come in clumps. The textbook variance knows only the clumps that were drawn, so it is
-smallest just where a large one was missed. It is widened twice: for how few strata it rests on, as
-Student's t would, and by a part of the clump that a row of this size may hide. That is learnt from
-all rows: how large are the clumps of the rows that would look this size without them?
+Instances come in clumps: a clump is what one window holds of one row. The textbook variance knows
+only the clumps that were drawn, so it is smallest just where a large one was missed. So each row's
+variance also gets a part of the clump that it may hide. All rows together show how large clumps
+are, and the row itself how many it has in the windows that were left out.
 """
 
 from typing import NamedTuple
@@ -12,24 +12,32 @@ import numpy as np
 
 from tmpp_scale.counting.sampled.design import Draw
 from tmpp_scale.counting.sampled.kernels.moments import add_moments
-from tmpp_scale.tables.counts import ENOUGH_EVIDENCE
 
 Z95 = 1.96
-SIZE_CLASSES = 128
-"""Rows are pooled by the binary logarithm of their size."""
-_PEAKS, _STRAY_SHARE = 2, 0.05
+_CLASSES_PER_DOUBLING = 8
+SIZE_CLASSES = 64 * _CLASSES_PER_DOUBLING
+"""Clumps are pooled by the logarithm of their size."""
+_LARGER_CLUMPS = 0.1
+"""A row is expected to have this many clumps that are larger than the one it "may hide"."""
+_HIDDEN_IN_EVIDENCE, _STRAYS = 0.25, 0.3
 
 
-class _Hidden(NamedTuple):
-    """The shares of a hidden clump's square that add to variances."""
+class _Widening(NamedTuple):
+    """The weights of what is added to the textbook variance."""
 
+    like_all_rows: float
+    """The hidden clump may fall in the columns where rows vary most,"""
     like_the_row: float
-    in_any_column: float
-    in_an_unknown_row: float
+    """or where its own row has counts."""
+    noise_like_all_rows: float
+    """Clumps of a few instances scatter as counts do, by their root."""
+    noise_in_any_column: float
+    totals: float
+    """A factor, as the variance of a total rests on few draws, and on the largest of them."""
 
 
-# Chosen so that 95% intervals hold on the streams of benchmarks/sampling.py and patterns.py.
-_IN_WINDOWS, _IN_EDGES = _Hidden(0.02, 0.00005, 0.02), _Hidden(0.08, 0.015, 0.0125)
+# Fitted to CollegeMsg, email-Eu-core, MathOverflow and `bursty_stream` with the seeds 1, 2 and 11.
+_IN_WINDOWS, _IN_EDGES = _Widening(2.5, 0.015, 15, 0, 1.5), _Widening(14, 0.55, 0, 5, 2)
 
 
 class Moments(NamedTuple):
@@ -37,7 +45,6 @@ class Moments(NamedTuple):
 
     estimates: np.ndarray
     variances: np.ndarray
-    peaks: np.ndarray
 
     @classmethod
     def zeros(cls, rows: int, columns: int) -> Moments:
@@ -48,81 +55,76 @@ class Moments(NamedTuple):
     ) -> np.ndarray:
         """Take whole rows, as `add_moments` does, and return the sum of each line."""
         sums = np.empty(len(table))
-        add_moments(
-            table, rows, windows, strata, sums, (self.estimates, self.variances, self.peaks)
-        )
+        add_moments(table, rows, windows, strata, sums, (self.estimates, self.variances))
         return sums
 
-    @property
-    def seen_variances(self) -> np.ndarray:
-        """All that the counts themselves say of their variance."""
-        return self.variances + _PEAKS * self.peaks
+
+class Doubt(NamedTuple):
+    """What is uncertain about each row's sum."""
+
+    scatter: np.ndarray
+    """Its variance, had each window been drawn on its own."""
+    hidden: np.ndarray
+    """The clump that it may hide."""
+
+    @classmethod
+    def of(cls, scatter: np.ndarray, missed: np.ndarray, pool: np.ndarray, draw: Draw) -> Doubt:
+        """Take what `study_clumps` returns, with the pool of all rows."""
+        larger = np.cumsum(pool[::-1])
+        sizes = np.append(2 ** (np.arange(SIZE_CLASSES)[::-1] / _CLASSES_PER_DOUBLING), 0)
+        # As if one more clump had been drawn, since a row that was never seen may have some too.
+        clumps = np.maximum(missed + draw.unseen_per_draw, 1e-9)
+        places = larger.searchsorted(_LARGER_CLUMPS / clumps * max(larger[-1], 1e-9))
+        return cls(scatter, sizes[places])
+
+    def evidence(self, estimates: np.ndarray, draw: Draw) -> np.ndarray:
+        """The number of equal windows that would tell as much, which is infinite if exact."""
+        if not draw.unseen_per_draw:
+            return np.full(len(estimates), np.inf)
+        variance = self.scatter + _HIDDEN_IN_EVIDENCE * self.hidden**2 + draw.unseen_per_draw**2
+        return estimates.sum(axis=1, dtype=np.float64) ** 2 / variance
+
+    def standard_errors(self, moments: Moments, spreads: np.ndarray, draw: Draw) -> np.ndarray:
+        """Widen the variances and take their root. `spreads` sums all rows' roots by column."""
+        weights, unseen = _IN_EDGES if draw.of_edges else _IN_WINDOWS, draw.unseen_per_draw
+        sizes, size_of_row = np.unique(self.hidden, return_inverse=True)
+        clumps = np.outer(sizes, spreads / max(spreads.sum(), 1e-9))
+        noise = weights.noise_like_all_rows * clumps + weights.noise_in_any_column * sizes[:, None]
+        floors = weights.like_all_rows * clumps**2 + unseen * noise + _STRAYS * unseen**2
+        sums = np.maximum(moments.estimates.sum(axis=1, dtype=np.float64), 1)
+        own = weights.like_the_row * self.hidden * np.sqrt(self.scatter) / sums
+        errors = moments.estimates * own[:, None]
+        errors += moments.variances
+        errors += floors[size_of_row]
+        return np.sqrt(errors, out=errors)
 
 
 def strata_of(draw: Draw) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return draw.strata, draw.weights, draw.drawn
 
 
-def study_rows(
-    rows: np.ndarray, weights: np.ndarray, sums: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """From each window's sum in each row, return the rows' scatter and the pool of clumps."""
-    weighted = weights * sums
-    unseen = weighted - sums
-    without = np.bincount(rows, weighted, count)[rows] - weighted
-    classes = _size_class(without)
-    pool = [np.bincount(classes, x, SIZE_CLASSES) for x in (unseen * weighted, unseen)]
-    return np.bincount(rows, unseen * weighted, count), np.array(pool)
+def study_clumps(
+    rows: np.ndarray, weights: np.ndarray, clumps: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Estimate each row's scatter and missed clumps, and all missed clumps by size."""
+    missed = (weights - 1) * (clumps > 0)
+    classes = np.rint(_CLASSES_PER_DOUBLING * np.log2(np.maximum(clumps, 1))).astype(np.int64)
+    return (
+        np.bincount(rows, missed * weights * clumps**2, count),
+        np.bincount(rows, missed, count),
+        np.bincount(classes.clip(max=SIZE_CLASSES - 1), missed, SIZE_CLASSES),
+    )
 
 
-def judge(
-    estimates: np.ndarray, scatter: np.ndarray, pool: np.ndarray, draw: Draw
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's evidence, and the clump that it may hide.
-
-    Evidence is the number of equal windows that would tell as much, and infinite if exact.
-    """
-    sums = estimates.sum(axis=1, dtype=np.float64)
-    if not draw.unseen_per_draw:
-        return np.full(len(sums), np.inf), np.zeros(len(sums))
-    squares, unseen = np.cumsum(pool, axis=1)
-    classes = np.maximum(_size_class(sums), (unseen > 0).argmax())
-    hidden = np.maximum(squares / np.maximum(unseen, 1e-300), draw.unseen_per_draw)[classes]
-    return sums**2 / (scatter + hidden**2), hidden
-
-
-def standard_errors(
-    estimates: np.ndarray, variances: np.ndarray, judged: tuple[np.ndarray, np.ndarray], draw: Draw
-) -> np.ndarray:
-    """Widen `seen_variances` by what each row may hide, and take their root."""
-    evidence, hidden = judged
-    sums = np.maximum(estimates.sum(axis=1, dtype=np.float64), 1)
-    # A hidden clump is probably like the rest of its row, if the row is known well enough to say.
-    known = evidence >= ENOUGH_EVIDENCE
-    shares = _IN_EDGES if draw.of_edges else _IN_WINDOWS
-    # In any column, a few instances may lie in windows that were not drawn.
-    strays = draw.unseen_per_draw * (draw.unseen_per_draw + _STRAY_SHARE * hidden)
-    floor = hidden**2 * np.where(known, shares.in_any_column, shares.in_an_unknown_row) + strays
-    errors = estimates * (known * shares.like_the_row * hidden**2 / sums)[:, None]
-    errors += variances
-    errors += floor[:, None]
-    return np.sqrt(errors, out=errors)
-
-
-def estimate_rows(
+def estimate_totals(
     table: np.ndarray, rows: np.ndarray, windows: np.ndarray, count: int, draw: Draw
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the estimates and errors of a few rows, from lines as `add_moments` takes them."""
-    moments = Moments.zeros(count, table.shape[1])
-    sums = moments.fill(table, rows, windows, strata_of(draw))
+    """Return the estimates and errors of totals, from lines as `add_moments` takes them."""
+    estimates, variances = moments = Moments.zeros(count, table.shape[1])
+    clumps = moments.fill(table, rows, windows, strata_of(draw))
     if draw.of_edges:
-        # These rows are totals. Each class of edges is spread over all clumps, so few are hidden.
-        return moments.estimates, np.sqrt(moments.seen_variances + draw.unseen_per_draw**2)
-    studied = study_rows(rows, draw.weights[draw.strata[windows]], sums, count)
-    judged = judge(moments.estimates, *studied, draw)
-    errors = standard_errors(moments.estimates, moments.seen_variances, judged, draw)
-    return moments.estimates, errors
-
-
-def _size_class(sums: np.ndarray) -> np.ndarray:
-    return np.frexp(np.maximum(sums, 0) + 1)[1]
+        # Each class of edges is spread over all clumps, so few are hidden.
+        return estimates, np.sqrt(_IN_EDGES.totals * variances + draw.unseen_per_draw**2)
+    variances *= _IN_WINDOWS.totals
+    doubt = Doubt.of(*study_clumps(rows, draw.weights[draw.strata[windows]], clumps, count), draw)
+    return estimates, doubt.standard_errors(moments, np.sqrt(variances).sum(axis=0), draw)

@@ -33,9 +33,11 @@ class _Seen(NamedTuple):
     """What the first pass learns of a block at one delta, about the rows that have any counts."""
 
     pool: np.ndarray
-    rows_and_scatter: ScratchArray
+    """The missed clumps by size, then the sums of the roots in `by_column` and in `by_motif`."""
+    by_row: ScratchArray
+    """[3, row]: its place in the block, its scatter, and its missed clumps."""
     by_column: ScratchArray
-    """[2, row, column]: the estimates, and the roots of their seen variances."""
+    """[2, row, column]: the estimates, and the roots of their variances."""
     by_motif: ScratchArray
 
 
@@ -54,15 +56,15 @@ class Estimates:
 
     def write(self, job: Job) -> np.ndarray:
         """Return, for each delta, the rows with any instances and those with enough evidence."""
-        index, columns = self.index, len(self.motif_set.columns)
+        index, columns, motifs = self.index, len(self.motif_set.columns), len(self.motif_set.motifs)
         index.create(self.store, "counts", np.float64, column=columns)
         index.create(self.store, "errors", np.float32, column=columns)
-        index.create(self.store, "motif_errors", np.float32, motif=len(self.motif_set.motifs))
+        index.create(self.store, "motif_errors", np.float32, motif=motifs)
         index.create(self.store, "evidence", np.float32)
         fit = self.memory // (2 * index.chunk * _MEMORY_PER_CELL * columns)
         chunks = max(1, min(fit, len(index) // (index.chunk * _FEWEST_BLOCKS)))
         seen = index.map(job, "Summing", self._estimate, chunks)
-        pools = np.zeros((len(self.draws), 2, errors.SIZE_CLASSES))
+        pools = np.zeros((len(self.draws), errors.SIZE_CLASSES + columns + motifs))
         for block in seen:
             pools += [own.pool for own in block]
         # Sums differ in their last bits with the size of the blocks, which must not show.
@@ -77,17 +79,18 @@ class Estimates:
         foldings = np.array([motif_set.folding, by_motif], np.uint16)
         for axis, draw in enumerate(self.draws):
             table = np.zeros((len(block), len(motif_set.columns)))
-            pool = np.zeros((2, errors.SIZE_CLASSES))
-            parts = [[np.empty((2, 0)), *(np.empty((2, 0, f.max() + 1), "f4") for f in foldings)]]
+            pool = np.zeros(errors.SIZE_CLASSES)
+            parts = [[np.empty((3, 0)), *(np.empty((2, 0, f.max() + 1), "f4") for f in foldings)]]
             for batch in self._batches(axis, block, block.low, block.high):
-                seen, both, (scatter, own_pool) = _moments(foldings, draw, *batch)
+                seen, both, (scatter, missed, own_pool) = _moments(foldings, draw, *batch)
                 table[seen], pool = both[0].estimates, pool + own_pool
                 # Roots, as the square of a count may not fit in 32 bits.
-                kept = [np.array([m.estimates, np.sqrt(m.seen_variances)], "f4") for m in both]
-                parts.append([np.array([seen, scatter]), *kept])
+                kept = [np.array([m.estimates, np.sqrt(m.variances)], "f4") for m in both]
+                parts.append([np.array([seen, scatter, missed]), *kept])
             self.index.write(self.store, "counts", axis, block, table)
-            joined = (np.concatenate(arrays, axis=1) for arrays in zip(*parts, strict=True))
-            found.append(_Seen(pool, *self.scratch.put_all(*joined)))
+            joined = [np.concatenate(arrays, axis=1) for arrays in zip(*parts, strict=True)]
+            spreads = [roots.sum(axis=0, dtype=np.float64) for _, roots in joined[1:]]
+            found.append(_Seen(np.concatenate([pool, *spreads]), *self.scratch.put_all(*joined)))
         return found
 
     def _batches(self, axis: int, block: Block, low: int, high: int) -> Iterator[list[np.ndarray]]:
@@ -110,21 +113,29 @@ class Estimates:
     def _judge(self, seen: list[list[_Seen]], pools: np.ndarray, block: Block) -> np.ndarray:
         found, widths = [], [len(pattern.columns) for pattern in self.motif_set.patterns]
         for axis, (draw, own) in enumerate(zip(self.draws, seen[block.number], strict=True)):
-            rows, scatter = own.rows_and_scatter[:]
+            pool, by_column, by_motif = np.split(
+                pools[axis], np.cumsum([errors.SIZE_CLASSES, sum(widths)])
+            )
             # One row of zeros stands for all that were not seen.
-            spread = np.full(len(block), len(rows))
-            spread[rows.astype(np.int64)] = np.arange(len(rows))
-            for name, moments in (("errors", own.by_column), ("motif_errors", own.by_motif)):
-                estimates, roots = np.pad(moments[:], ((0, 0), (0, 1), (0, 0)))
+            rows, scatter, missed = np.pad(own.by_row[:], ((0, 0), (0, 1)))
+            places = np.full(len(block), len(rows) - 1)
+            places[rows[:-1].astype(np.int64)] = np.arange(len(rows) - 1)
+            doubt = errors.Doubt.of(scatter, missed, pool, draw)
+            for name, kept, spreads, estimated in (
+                ("errors", own.by_column, by_column, np.repeat(self.estimated, widths)),
+                ("motif_errors", own.by_motif, by_motif, self.estimated),
+            ):
+                estimates, roots = np.pad(kept[:], ((0, 0), (0, 1), (0, 0)))
                 if name == "errors":
-                    judged = errors.judge(estimates, np.append(scatter, 0), pools[axis], draw)
-                variances = np.square(roots, dtype=np.float64)
-                widened = errors.standard_errors(estimates, variances, judged, draw)
-                widened *= np.repeat(self.estimated, widths if name == "errors" else 1)
-                self.index.write(self.store, name, axis, block, widened.astype(np.float32)[spread])
-            evidence = judged[0].astype(np.float32)
-            self.index.write(self.store, "evidence", axis, block, evidence[spread])
-            found.append([estimates.any(axis=1).sum(), (evidence[:-1] >= ENOUGH_EVIDENCE).sum()])
+                    evidence = doubt.evidence(estimates, draw).astype(np.float32)
+                    enough = (evidence[:-1] >= ENOUGH_EVIDENCE).sum()
+                    found.append([estimates.any(axis=1).sum(), enough])
+                estimates *= estimated
+                moments = errors.Moments(estimates, np.square(roots, dtype=np.float64))
+                widened = doubt.standard_errors(moments, spreads, draw).astype(np.float32)
+                widened *= estimated
+                self.index.write(self.store, name, axis, block, widened[places])
+            self.index.write(self.store, "evidence", axis, block, evidence[places])
         return np.array(found)
 
 
@@ -135,8 +146,8 @@ def _moments(
     windows: np.ndarray,
     lengths: np.ndarray,
     entries: np.ndarray,
-) -> tuple[np.ndarray, list[errors.Moments], tuple[np.ndarray, np.ndarray]]:
-    """Return the rows that occur, their moments by each folding, and what `study_rows` finds."""
+) -> tuple[np.ndarray, list[errors.Moments], tuple[np.ndarray, ...]]:
+    """Return the rows that occur, their moments by each folding, and a study of their clumps."""
     stops = np.cumsum(lengths)
     if (order := stable_order(rows)) is not None:
         rows, windows, lengths, stops = (x.take(order) for x in (rows, windows, lengths, stops))
@@ -158,4 +169,4 @@ def _moments(
             add_entries(lines[parts] - start, lengths[parts], gathered, folding, table)
             line_sums[own] = moments.fill(table[: stop - start], rows[own], windows[own], strata)
     weights = draw.weights[draw.strata][windows]
-    return seen, both, errors.study_rows(rows, weights, line_sums, len(seen))
+    return seen, both, errors.study_clumps(rows, weights, line_sums, len(seen))

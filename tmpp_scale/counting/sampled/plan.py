@@ -10,7 +10,7 @@ from tmpp_scale.counting.engine import PLAIN, Counting, Settings, partials_of
 from tmpp_scale.counting.partials import Counted
 from tmpp_scale.counting.sampled.activity import Activity
 from tmpp_scale.counting.sampled.design import Draw
-from tmpp_scale.counting.sampled.errors import Z95, estimate_rows
+from tmpp_scale.counting.sampled.errors import Z95, estimate_totals
 from tmpp_scale.counting.sampled.estimates import Estimates
 from tmpp_scale.counting.sampled.units import EdgeUnits, WindowUnits
 from tmpp_scale.edges.edge_list import Edges
@@ -125,7 +125,9 @@ class Sample:
         windows = np.repeat(np.arange(len(found)), [len(groups) for groups, _ in found])
         order = np.argsort(rows, kind="stable")
         count = self._counting.groups if by_snapshot else 1
-        totals, errors = estimate_rows(table[order], rows[order], windows[order], count, self.draw)
+        totals, errors = estimate_totals(
+            table[order], rows[order], windows[order], count, self.draw
+        )
         errors *= _estimated(self._counting)
         return (totals, errors) if by_snapshot else (totals[0], errors[0])
 

@@ -19,20 +19,18 @@ def add_moments(
     windows: np.ndarray,
     strata: Strata,
     sums: np.ndarray,
-    moments: tuple[np.ndarray, np.ndarray, np.ndarray],
+    moments: tuple[np.ndarray, np.ndarray],
 ) -> None:
-    """Fill the estimates, variances and peaks of the rows that `table` has counts of.
+    """Fill the estimates and variances of the rows that `table` has counts of.
 
     Line i of `table` is what the window `windows[i]` holds of the row `rows[i]`; lines are sorted
-    by both, and move into `sums`. A peak is the variance of a typical stratum among those
-    that matter: their mean, weighted by themselves.
+    by both, and move into `sums`.
     """
     stratum_of, weights, draws = strata
-    estimates, variances, peaks = moments
+    estimates, variances = moments
     width = table.shape[1]
     first, second = np.zeros(width), np.zeros(width)
     estimate, variance = np.zeros(width), np.zeros(width)
-    squares = np.zeros(width)
     for line in range(len(table)):
         total = 0
         for column in range(width):
@@ -51,12 +49,10 @@ def add_moments(
                 own = spread * max(n * second[column] - first[column] * first[column], 0.0)
                 estimate[column] += w * first[column]
                 variance[column] += own
-                squares[column] += own * own
             for column in range(width):
                 first[column] = second[column] = 0
         if ends_row:
             for column in range(width):
                 estimates[row, column], variances[row, column] = estimate[column], variance[column]
-                peaks[row, column] = squares[column] / max(variance[column], 1e-300)
             for column in range(width):
-                estimate[column] = variance[column] = squares[column] = 0
+                estimate[column] = variance[column] = 0
