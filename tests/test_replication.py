@@ -13,6 +13,7 @@ from support import random_edges, run, shared, stream
 
 import tmpp_scale as ts
 from benchmarks.findings_data import SCHEMES, amlsim, bitcoin, planted
+from tmpp_scale.analysis.scales import suggest
 
 DAY = 86_400
 
@@ -116,6 +117,31 @@ def test_scales_counts_a_bounded_stretch(monkeypatch):
     assert "1,000 edges from the middle" in tried.verdict
     stretch = edges.slice((len(edges) - 1000) // 2, 1000)
     assert_frame_equal(tried.to_polars(), ts.scales(stretch, [1, 30]).to_polars())
+
+
+@pytest.mark.parametrize(
+    ("own", "shuffled", "delta", "why"),
+    [
+        ([0.1, 0.3, 0.2, 0.5], [0, 0, 0, 0], "3", "(0.20) than at the delta before (0.30)"),
+        ([0.1, 0.2, 0.3, 0.4], [0, 0, 0.35, 0.5], "3", "(0.30) than with shuffled times (0.35)"),
+        ([0.1, 0.2, 0.3, 0.25], [0, 0, 0, 0], "4", "(0.25) than at the delta before (0.30)"),
+        ([0.1, 0.2, 0.3, 0.4], [0, 0, 0, 0], "4", "grew more reliable up to it"),
+    ],
+)
+def test_the_reason_for_a_delta_agrees_with_the_table(own, shuffled, delta, why):
+    table = {"delta": [*"1234"], "nodes": [5, 95, 100, 100], "own": own, "shuffled": shuffled}
+    suggested, reason = suggest(pl.DataFrame(table, strict=False))
+    assert suggested == delta and "from 2 on" in reason and reason.endswith(why)
+
+
+def test_a_page_says_what_its_findings_rest_on(tmp_path):
+    ring = [(900 + at, 900 + (at + 1) % 3, at) for at in range(3)]
+    edges = [(0, 1 + n % 9, n // 2) for n in range(400)] + ring + [(5, 5, 7)]
+    page = ts.report(edges, tmp_path / "page.html", delta=5).read_text("utf-8")
+    assert "403 events among 13 nodes, not counting 1 from a node to itself; 100% of them" in page
+    assert "For 3 of these 10, the profile rests on under 20 events" in page
+    busy = ts.report(edges, tmp_path / "busy.html", delta=5, min_events=20).read_text("utf-8")
+    assert "Unusual nodes" in busy and "rests on under" not in busy
 
 
 def test_one_command_leads_from_edges_to_a_page(tmp_path, monkeypatch):

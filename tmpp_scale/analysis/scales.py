@@ -21,6 +21,8 @@ from tmpp_scale.runtime.job import Job
 _FEWEST_EDGES, _MOST_EDGES, _SHARE = 400_000, 2_000_000, 25
 _MOST_DELTAS, _FEWEST_NODES, _FEWEST_COMPARED = 12, 20, 5
 _NEARLY_ALL = 0.9
+_FEWEST_BY_CHANCE = 30
+"""A ratio to fewer is mostly noise."""
 _LENGTHS = "1us 10us 100us 1ms 10ms 100ms 1s 10s 1m 5m 15m 1h 4h 1d 3d 7d 30d 90d 365d 1500d"
 
 
@@ -43,7 +45,7 @@ def try_deltas(job: Job, edges: Edges, settings: Settings) -> tuple[pl.DataFrame
         found, chance = (count_halves(job, own, one, nodes, 0 * nodes) for own in (edges, shuffled))
         instances, by_chance = found.sum(dtype=float), chance.sum(dtype=float)
         with_evidence = round(_has_evidence(found).mean() * len(busy))
-        excess = instances / by_chance if by_chance else None
+        excess = instances / by_chance if by_chance >= _FEWEST_BY_CHANCE else None
         rows.append((delta.text, with_evidence, excess, _reliability(found), _reliability(chance)))
     schema = {"delta": pl.String, "nodes": pl.Int64}
     measures = dict.fromkeys(("excess", "reliability", "shuffled_reliability"), pl.Float64)
@@ -54,25 +56,23 @@ def suggest(table: pl.DataFrame) -> tuple[str, str]:
     """Return a delta and why. From where nearly all nodes have evidence, go on while it pays."""
     nodes = table["nodes"].to_numpy()
     own, chance = (table[name].fill_null(0).to_numpy() for name in table.columns[-2:])
+    deltas, longest = table["delta"], "it is the longest that was tried"
     if not nodes.any():
-        return table["delta"][
-            -1
-        ], "it is the longest that was tried, and none gave any node enough instances"
+        return deltas[-1], f"{longest}, and none gave any node enough instances"
     first = int(np.argmax(nodes >= _NEARLY_ALL * nodes.max()))
-    enough = "nearly as many nodes have enough instances as at any delta"
-    for at in range(first, len(table) - 1):
-        if chance[at] >= own[at] and at > first:
-            return table["delta"][
-                at
-            ], f"{enough}, and at longer ones shuffled times give profiles that are as reliable"
-        if own[at] <= own[at - 1] and at > first:
-            return table["delta"][at], f"{enough}, and profiles have stopped growing more reliable"
-    why = (
-        "far fewer nodes have enough instances at shorter ones"
-        if first == len(table) - 1
-        else f"{enough}, and profiles grew more reliable up to it"
-    )
-    return table["delta"][-1], f"it is the longest that was tried; {why}"
+    enough = f"from {deltas[first]} on, nearly as many nodes have enough instances as at any delta"
+    for at in range(first + 1, len(table)):
+        if chance[at] >= own[at]:
+            beside = f"with shuffled times ({chance[at]:.2f})"
+        elif own[at] <= own[at - 1]:
+            beside = f"at the delta before ({own[at - 1]:.2f})"
+        else:
+            continue
+        stop = f"profiles are no more reliable ({own[at]:.2f}) than {beside}"
+        return deltas[at], f"{enough}, and this is the first longer one at which {stop}"
+    if first == len(table) - 1:
+        return deltas[-1], longest + ", and shorter ones give fewer nodes evidence" * (first > 0)
+    return deltas[-1], f"{longest}; {enough}, and profiles grew more reliable up to it"
 
 
 def _usual_deltas(edges: Edges) -> list[Duration]:

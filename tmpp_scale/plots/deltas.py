@@ -28,7 +28,7 @@ def scales(tried: Scales) -> Figure:
         "excess": "instances over chance",
         "reliability": "reliability",
     }
-    for axes, (name, title) in zip(figure.subplots(1, 3), titles.items(), strict=True):
+    for axes, (name, title) in zip(figure.subplots(1, 3, sharex=True), titles.items(), strict=True):
         axes.axvline(table["delta"].to_list().index(tried.suggested), color=FAINT, linewidth=8)
         axes.plot(places, table[name], marker="o", markersize=4, label="observed")
         axes.set_xticks(places, table["delta"], rotation=90)
@@ -40,6 +40,6 @@ def scales(tried: Scales) -> Figure:
                 lambda value, _: short_number(value) if value >= 1 else f"{value:g}"
             )
     axes.plot(places, table["shuffled_reliability"], color=MUTED, ls="--", label="shuffled times")
-    axes.legend()
+    axes.legend(frameon=True, edgecolor="none")
     figure.axes[0].set_ylim(0)
     return figure

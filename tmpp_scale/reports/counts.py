@@ -13,7 +13,7 @@ from tmpp_scale.analysis.unusual import OnlyOneNode
 from tmpp_scale.errors import TmppError
 from tmpp_scale.motifs.families import conditions_of
 from tmpp_scale.motifs.grid import DIRECTED
-from tmpp_scale.options import Resources
+from tmpp_scale.options import USUAL_MIN_COUNT, USUAL_MIN_EVENTS, Resources
 from tmpp_scale.plots import deltas, diagrams, heatmaps, timelines, trees
 from tmpp_scale.plots.style import group_colour
 from tmpp_scale.reports.choices import Choices
@@ -72,12 +72,18 @@ def sections(result: CountTable | Clusters, choices: Choices, options: Resources
 
 def delta_section(tried: Scales) -> Section:
     caption = (
-        "Reliability is the correlation of the nodes' profiles between two halves of the stream."
-        " What shuffled times give too is due to who meets whom, and not to when."
+        f"A node has evidence with {USUAL_MIN_EVENTS} events and {USUAL_MIN_COUNT} instances."
+        " Chance is the same events with shuffled times. Reliability is the correlation of the"
+        " nodes' profiles between two halves of the stream; with shuffled times it comes from who"
+        " meets whom alone."
     )
     return Section(
         "Why this delta",
-        [f"No delta was given. {tried.verdict}", Picture(deltas.scales(tried), caption)],
+        [
+            f"No delta was given. {tried.verdict} That is a rule of thumb, and another delta"
+            " may show other things.",
+            Picture(deltas.scales(tried), caption),
+        ],
     )
 
 
@@ -86,19 +92,26 @@ def _kinds(clusters: Clusters, notes: list[str]) -> Iterator[Block]:
     yield clusters.verdict if stability and stability.replicates else Note(clusters.verdict)
     yield from map(Note, notes)
     yield (
-        f"An instance is {_definition(counts)}."
+        f"{_data(counts)} An instance is {_definition(counts)}."
         " Its motif is the pattern that they form, and each node holds a position in it."
-        " A node's profile says how often it holds each; nodes of one kind have like profiles."
+        " A node's profile is the share of its instances in each position."
+        " In the meanings below, “it” is the node, and letters are the others."
     )
+    yield clusters.method()
     if stability and not stability.replicates and len(stability.axes):
         ends = (
             pl.format("{}: {}", f"{end}_end", f"{end}_end_meaning").alias(f"{end} end")
             for end in ("one", "other")
         )
         yield Table(
-            stability.axes.select(*ends, _percent("variance"), pl.col("reliability").round(2)),
-            "The main axes along which nodes differ. Reliability is the correlation of the nodes'"
-            " places on an axis between the two halves.",
+            stability.axes.select(*ends, _percent("variance"), _fixed("reliability")),
+            "The main axes along which nodes differ",
+        )
+        yield (
+            "These are principal components of one half's profiles, each named by the positions"
+            " that weigh most at its ends. Reliability is the correlation of the nodes' places on"
+            " an axis between the halves. An axis need not be about timing: nodes that differ"
+            " only in how much they send and receive have axes too."
         )
     if clusters.k > 1:
         yield Picture(
@@ -112,13 +125,24 @@ def _kinds(clusters: Clusters, notes: list[str]) -> Iterator[Block]:
             "The higher two branches join, the more they differ."
             + " Brackets give the number of nodes in a branch." * truncated,
         )
-    yield clusters.method()
+
+
+def _data(counts: CountTable) -> str:
+    read = counts.info["input"]
+    said = f"The data are {read['edges']:,} events among {read['nodes']:,} nodes"
+    if loops := read.get("self_loops"):
+        said += f", not counting {loops:,} from a node to itself"
+    if (tied := read["tied_edges"] / read["edges"]) >= 0.01:
+        said += f"; {tied:.0%} of them share their time with another"
+    return f"{said}."
 
 
 def _definition(counts: CountTable) -> str:
     settings = counts.settings
     events = "a few events" if settings.get("motifs") else "three events among two or three nodes"
-    rules = [f"{events} within delta = {counts.deltas[0]}"]
+    unit = "" if counts.clock.unit else " (in the unit of the input's times)"
+    order = "at different times" if settings["ties"] == "strict" else "ordered by time and row,"
+    rules = [events, f"{order} within delta = {counts.deltas[0]}{unit}"]
     if settings.get("max_gap"):
         rules.append(f"each at most {settings['max_gap']} after the one before")
     if settings.get("consecutive"):
@@ -129,12 +153,13 @@ def _definition(counts: CountTable) -> str:
 def _cards(clusters: Clusters, options: Resources) -> Iterator[Section]:
     positions = clusters.describe(4).with_columns(_percent("share"))
     members, stability = clusters.typical(5, **options), clusters.known_stability
+    in_grids = clusters.motif_set == DIRECTED and not clusters.profiles.selection.positionless
     for number, centroid in enumerate(clusters.centroids):
         own = pl.col("cluster") == number
         main = positions.filter(own).select("position", "share", "meaning")
         picture = Picture(
             heatmaps.grids(centroid, clusters.motif_set, cell=0.42),
-            "The members' mean profile.",
+            "The members' mean profile." + " M24_1 is row M2, column 4 of position 1." * in_grids,
         )
         tables = [
             Table(main, "Main positions"),
@@ -153,21 +178,26 @@ def _unusual(profiles: Profiles, choices: Choices, options: Resources) -> Iterat
         odd = profiles.unusual(10, **options)
     except OnlyOneNode:
         return
-    scores = pl.Series("score", [f"{score:.2f}" for score in odd["score"]])
-    shown = odd.with_columns(_percent("share"), _percent("usual_share"), scores)
+    shown = odd.with_columns(_percent("share"), _percent("usual_share"), _fixed("score"))
     blocks: list[Block] = [
-        "These nodes are the least like any others; scores run from 0 to 1. Each has the position"
-        " that sets it apart, its share there, and the usual share among the nodes most like it."
-        " A score ranks what to look at, and is no test.",
+        "The score, from 0 to 1, is the mean distance from a node's profile to those most like it,"
+        " lowered where it rests on few instances of common positions. It ranks what to look at,"
+        " and is no test. Each row has the position that sets the node apart, its share there, and"
+        " the usual share among the nodes most like it.",
         Table(shown),
-        *_events(profiles, odd, choices, options),
     ]
+    if "events" in odd and (thin := (odd["events"] < USUAL_MIN_EVENTS).sum()):
+        blocks.append(
+            Note(
+                f"For {thin} of these {len(odd)}, the profile rests on under {USUAL_MIN_EVENTS}"
+                " events of the node's own. It shows a rare episode, which may be chance, and not"
+                f" a habit. --min-events {USUAL_MIN_EVENTS} leaves such nodes out."
+            )
+        )
+    blocks += _events(profiles, odd, choices, options)
     node, position = str(odd["node"][0]), odd["position"][0]
     if node.isprintable():
-        blocks += [
-            "To list all the events behind the first row:",
-            _explain(profiles, node, position),
-        ]
+        blocks += _explain(profiles, node, position)
     yield Section("Unusual nodes", blocks)
 
 
@@ -197,7 +227,7 @@ def _text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def _explain(counts: CountTable, node: str, position: str) -> Command:
+def _explain(counts: CountTable, node: str, position: str) -> list[Block]:
     """The command that lists a node's instances. Counts find their own files again."""
     finds_edges = counts.path and not counts.store.temporary and counts.info["input"]["files"]
     flags = (
@@ -213,7 +243,11 @@ def _explain(counts: CountTable, node: str, position: str) -> Command:
         flags += [f"--{key}" for key in ("consecutive", "undirected") if settings.get(key)]
     store = shown_path(counts.path) if counts.path and finds_edges else "EDGES"
     ends_flags = ["--"] * any(word.startswith("-") for word in (store, node))
-    return Command(shlex.join(["tmpp", "explain", *flags, *ends_flags, store, node, position]))
+    return [
+        "To list the first row's instances"
+        + (":" if finds_edges else ", where EDGES is the input with any flags that read it:"),
+        Command(shlex.join(["tmpp", "explain", *flags, *ends_flags, store, node, position])),
+    ]
 
 
 def _motifs(counts: Counts, clusters: Clusters) -> Iterator[Block]:
@@ -229,6 +263,10 @@ def _motifs(counts: Counts, clusters: Clusters) -> Iterator[Block]:
         meaning = counts.meanings(frequent["motif"])
         grid = " M24 is row M2, column 4." * (counts.motif_set == DIRECTED)
         picture = Picture(heatmaps.totals(counts), f"The instances of each motif.{grid}")
+        yield (
+            "A few busy nodes can make most of a total, and a frequent motif need not be more"
+            " frequent than by chance: tmpp significance tests that."
+        )
         yield Row(
             [picture, Table(frequent.with_columns(_percent("share"), meaning), "Most frequent")]
         )
@@ -249,6 +287,10 @@ def _motifs(counts: Counts, clusters: Clusters) -> Iterator[Block]:
         f"{title}. Circles carry the positions, and edges are numbered in the order of time."
         + " Dashed edges have a condition." * bool(conditions_of(patterns)),
     )
+
+
+def _fixed(name: str) -> pl.Expr:
+    return pl.col(name).cast(pl.Decimal(scale=2)).cast(pl.String)
 
 
 def _percent(name: str) -> pl.Expr:

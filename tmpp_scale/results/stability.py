@@ -59,8 +59,11 @@ class Stability(SmallTable):
         self.replicates = k > 1 and self.overall >= REPLICATES
         self.by_k = pl.DataFrame({"k": [*halves.by_k], "index": [*halves.by_k.values()]})
         self.axes = _axes(halves, profiles)
-        agree = "two halves of the stream, clustered on their own, agree at"
-        scale = "(adjusted Rand index: 1 is the same, and 0 is chance)"
+        agree = (
+            f"clustered anew in two interleaved halves of the stream, {len(halves.rows):,} profiles"
+            " agree at"
+        )
+        scale = f"(adjusted Rand index: 1 is the same, 0 is chance, and {REPLICATES} is required)"
         if self.replicates:
             verdict = f"These {k} clusters replicate: {agree} {self.overall:.2f} {scale}."
         elif best > 1 and k == 1:
@@ -73,9 +76,10 @@ class Stability(SmallTable):
         else:
             verdict = (
                 f"No division into clusters replicates: {agree} {max(halves.by_k.values()):.2f} at"
-                f" best {scale}. These data do not show distinct kinds of node at this delta."
+                f" best {scale}. These data give no evidence of distinct kinds of node at this"
+                " delta, though more events might."
             )
-            verdict += " Nodes do differ gradually, along the axes below." * bool(len(self.axes))
+            verdict += " Both halves vary along the axes below." * bool(len(self.axes))
         overlaps = pl.Series(halves.overlaps(labels, k), nan_to_null=True)
         table = pl.DataFrame({"cluster": np.arange(k), "size": sizes, "stability": overlaps})
         super().__init__(table, verdict)
