@@ -2,7 +2,7 @@
 
 import argparse
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import polars as pl
@@ -114,23 +114,44 @@ def costs(flags: argparse.Namespace) -> None:
 
 
 def unusual(flags: argparse.Namespace) -> None:
-    ways = [(True, 1), (True, 3), (True, 12), (False, 1), (False, 3), (False, 12)]
+    """The score's constants were chosen on Bitcoin OTC and AMLSim, with other seeds."""
+    ways = [(True, 1), (True, 3), (False, 1), (False, 3)]
     titles = [f"{'new' if new else 'existing'} accounts, {laps}x" for new, laps in ways]
-    table, (edges, _) = (
-        Table("Copies in the top 100, of five", ["scheme", *titles]),
-        bitcoin(flags.shared),
-    )
-    for scheme in SCHEMES:
-        cells = []
-        for new, laps in ways:
-            more, actors = planted(edges, scheme, laps, 2, new)
-            top = ts.count(more, DAY, motifs=["three-edge", "laundering"]).profiles().unusual(100)
-            cells.append(sum(bool(set(top["node"]) & set(own)) for own in actors))
-        table.row(scheme, *cells)
+    table = Table("Fewest copies in the top 100, of five", ["network", "scheme", *titles])
+    hosts = {"Bitcoin OTC": bitcoin(flags.shared)[0]}
+    hosts |= {name: real(flags, name) for name in ("CollegeMsg", "MathOverflow")}
+    for (name, edges), scheme in product(hosts.items(), SCHEMES):
+        found = [
+            [_found(*planted(edges, scheme, laps, seed, new)) for seed in range(30, 33)]
+            for new, laps in ways
+        ]
+        table.row(name, scheme, *map(min, found))
     for load, delta in ((bitcoin, DAY), (amlsim, 30)):
         edges, bad = load(flags.shared)
         top = ts.count(edges, delta).profiles().unusual(100)["node"]
         print(f"{load.__name__}: {len(bad & set(top))} bad accounts in the top 100")
+
+
+def _found(edges: pl.DataFrame, actors: list[list[int]]) -> int:
+    top = ts.count(edges, DAY, motifs=["three-edge", "laundering"]).profiles().unusual(100)
+    return sum(bool(set(top["node"]) & set(own)) for own in actors)
+
+
+def nominal(flags: argparse.Namespace) -> None:
+    """Independent events among 100 uneven nodes over 20 days, most of them around noon."""
+    table = Table("Totals with p <= 0.05, over 40 streams", ["delta", "local", "times"])
+    for delta in (900, 3600):
+        rejected: dict[str, list[bool]] = {"local": [], "times": []}
+        for seed in range(40):
+            random = np.random.default_rng(seed)
+            rates, peaks = random.pareto(1.5, 100) + 0.2, random.normal(12, 2, 100)
+            source, target = random.choice(100, (2, 10_000), p=rates / rates.sum())
+            hours = 24 * random.integers(0, 20, 10_000) + random.normal(peaks[source], 3)
+            edges = pl.DataFrame({"source": source, "target": target, "time": 3600 * hours})
+            for null, found in rejected.items():
+                test = ts.significance(edges, delta, null=null, replicates=39, seed=seed)
+                found += list(test.totals_table()["p"] <= 0.05)
+        table.row(delta, *(f"{np.mean(found):.1%}" for found in rejected.values()))
 
 
 def balance(flags: argparse.Namespace) -> None:
@@ -161,4 +182,5 @@ def balance(flags: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    harness.run_parts(harness.parser(__doc__), events, stability, scales, costs, unusual, balance)
+    parts = events, stability, scales, costs, nominal, unusual, balance
+    harness.run_parts(harness.parser(__doc__), *parts)
