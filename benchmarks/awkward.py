@@ -43,6 +43,13 @@ def long_ids(suffix: str) -> Path:
     return cached(Path(f"long-ids{suffix}"), make)
 
 
+def short_row_groups() -> Path:
+    """As Polars writes them, each holds 125 MB of text, which is decoded whole."""
+    if not (path := Path("short-groups.parquet")).exists():
+        pl.read_parquet(long_ids(".parquet")).write_parquet(path, row_group_size=8000)
+    return path
+
+
 def arrow_stream() -> Path:
     if not (path := Path("edges.arrows")).exists():
         pl.read_parquet(edges(".parquet")).write_ipc_stream(path)
@@ -109,6 +116,11 @@ def cases(shared: Path) -> dict[str, tuple[str, str, Callable[[], tuple[Path, Pa
             for form, suffix in _FORMS
             for memory in ("450MB", "1GB")
         },
+        "ids of 1 KB in row groups of 16 MB": (
+            _COUNT,
+            "450MB",
+            lambda: (short_row_groups(), edges(".parquet")),
+        ),
         "an Arrow stream of 384 MB": (_COUNT, "600MB", lambda: (arrow_stream(), edges(".parquet"))),
         **{
             f"`roles` on 20,000 by 2,000 in {form}": (

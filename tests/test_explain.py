@@ -195,3 +195,15 @@ def test_the_memory_that_is_advised_is_enough():
         ts.explain(edges, "a", "M61_1", 999, limit=None, memory="450MB")
     advised = re.search(r"memory='(\w+)'", str(refusal.value))[1]
     assert len(ts.explain(edges, "a", "M61_1", 999, limit=None, memory=advised)) == 447_580
+
+
+@pytest.mark.parametrize("position", ["M41_1", "fan_out_1"])
+def test_the_advice_covers_the_largest_stretch_and_not_the_first(position):
+    """Two bursts of one sender, of which the first is already too large."""
+    time = np.r_[np.arange(500_000), 10**7 + np.arange(1_000_000)]
+    edges = pl.DataFrame({"source": 0, "target": 1 + np.arange(len(time)) % 5, "time": time})
+    edges = edges.with_columns(target=pl.when(time < 10**7).then(1).otherwise("target"))
+    with pytest.raises(ts.TmppError, match="explaining this count holds") as refusal:
+        ts.explain(edges, 0, position, 10**6, memory="450MB")
+    advised = re.search(r"memory='([\w.]+)'", str(refusal.value))[1]
+    assert len(ts.explain(edges, 0, position, 10**6, memory=advised)) == 100

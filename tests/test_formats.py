@@ -334,3 +334,14 @@ def test_a_file_that_changes_while_it_is_read(tmp_path):
     path.write_bytes(CSV[:-9])
     with pytest.raises(ts.TmppError, match="changed while"), source.start_job(None, {}) as job:
         source.read(job)
+
+
+def test_long_ids_are_read_in_pieces_that_keep_their_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr("tmpp_scale.io.formats.frames._LONG_ROW", 1 << 40)
+    monkeypatch.setattr("tmpp_scale.io.formats.frames._MEMORY_FOR_LONG_TEXT", 1 << 25)
+    ends = pl.col("source", "target").cast(pl.String).str.pad_start(400_000, "x")
+    TABLE.with_columns(ends).write_parquet(path := tmp_path / "long.parquet")
+    found = ts.events(path, 10, keep="id", memory="460MB").to_polars()
+    assert found.drop("source", "target").equals(
+        ts.events(TABLE, 10, keep="id").to_polars().drop("source", "target")
+    )

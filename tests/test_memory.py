@@ -20,6 +20,10 @@ JOBS = {
     "roles": "roles features --rank 3 --passes 2",
     "clusters": "cluster counts --min-count 1 --min-events 1 --method summary -k 3 -o out.csv",
     "updating": "update counts later.parquet",
+    "long ids in text": "count long.csv --delta 100",
+    "long ids in Parquet": "count long.parquet --delta 100",
+    "a wide table": "roles wide.parquet --passes 2",
+    "the report on its roles": "report wide-roles -o out.html",
 }
 
 
@@ -36,6 +40,15 @@ def folder(tmp_path_factory):
     prepared = ts.prepare(edges, folder / "edges")
     ts.count(prepared, 20_000, output=folder / "counts")
     ts.features(prepared, 300_000, kind="refex", output=folder / "features")
+    names = pl.Series([random.bytes(500).hex() for _ in range(30_000)])
+    ends = {end: names[random.integers(0, len(names), 60_000)] for end in edges.columns[:2]}
+    long = edges.head(60_000).with_columns(**ends)
+    long.write_csv(folder / "long.csv")
+    long.write_parquet(folder / "long.parquet", row_group_size=8000)
+    nodes, snapshots = np.divmod(np.arange(5000), 10)
+    wide = pl.DataFrame(random.random((5000, 2000), np.float32), orient="row")
+    wide.with_columns(node=nodes, snapshot=snapshots).write_parquet(folder / "wide.parquet")
+    ts.regrole(folder / "wide.parquet", passes=2, output=folder / "wide-roles")
     return folder
 
 

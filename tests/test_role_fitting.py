@@ -11,7 +11,7 @@ from sklearn.metrics import normalized_mutual_info_score
 from support import random_edges, run
 
 import tmpp_scale as ts
-from tmpp_scale.roles import paper, regularised
+from tmpp_scale.roles import paper, regularised, starts
 from tmpp_scale.roles.simd_layout import FINE, Factors, Scope, SimdRows
 from tmpp_scale.roles.solver import Sums
 from tmpp_scale.tables.rows import Rows
@@ -117,6 +117,14 @@ def test_planted_roles_and_transitions_are_recovered(method):
     order = linear_sum_assignment(V @ model.V.T, maximize=True)[1]
     np.testing.assert_allclose(model.V[order], V, atol=0.03)
     np.testing.assert_allclose(model.M[np.ix_(order, order)], M, atol=0.02)
+
+
+def test_a_wide_table_starts_from_its_singular_vectors():
+    random = np.random.default_rng(0)
+    values = random.random((900, 4)) ** 4 @ random.random((4, 700)) ** 4
+    values = (values + 0.01 * random.random(values.shape)).astype(np.float32)
+    found = starts._eigenvectors(values)[:, :-5:-1]
+    np.testing.assert_allclose(abs(np.linalg.svd(values).Vh[:4] @ found), np.eye(4), atol=1e-3)
 
 
 def test_the_roles_of_the_synthetic_graph_are_found():

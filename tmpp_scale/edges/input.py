@@ -22,6 +22,7 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.io.columns import listing
 from tmpp_scale.io.filters.conditions import Condition
 from tmpp_scale.io.filters.span import TimeSpan
+from tmpp_scale.io.formats.frames import text_per_row
 from tmpp_scale.io.formats.spool import NeedsScratch, Spool, public_name
 from tmpp_scale.io.input_file import InputFile
 from tmpp_scale.io.sources import Source
@@ -31,11 +32,13 @@ from tmpp_scale.io.times.clock import Duration, check_unit
 from tmpp_scale.io.times.dates import DATE_ORDERS
 from tmpp_scale.io.times.formats import PLAIN_NUMBERS, TimeFormat, recorded_format
 from tmpp_scale.options import PathName, ReadOptions, RunOptions
+from tmpp_scale.runtime.budget import SMALLEST_TASK
 from tmpp_scale.runtime.job import Job, start_job
 from tmpp_scale.runtime.storage.locations import is_download
 
 MOST_CONDITIONS = 8
 _SCRATCH_PER_ROW, _SCRATCH_PER_PREPARED_ROW, _SCRATCH_PER_KEPT_CELL = 24, 10, 16
+_USUAL_TEXT = 128
 _FILTERS = ("where", "since", "until")
 
 
@@ -104,6 +107,9 @@ class EdgeInput:
         # Prepared edges stay in their store, so only results need scratch space.
         if self._source is None and self._tables is None and not request.span:
             per_row = _SCRATCH_PER_PREPARED_ROW
+        for table, columns, _ in (self._tables or [])[:1]:
+            text = table.typed and text_per_row(table, columns[:2], SMALLEST_TASK)
+            per_row += max(text - _USUAL_TEXT, 0)
         return start_job(
             output, options, recipe=recipe, scratch_bytes=self.rows * (per_row + more_per_row)
         )

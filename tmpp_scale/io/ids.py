@@ -42,7 +42,7 @@ CASELESS = (
 
 def normal_form(labels: pl.Series) -> pl.Series:
     """Accents and spaces each have two encodings that look the same."""
-    if labels.dtype.is_integer() or not labels.str.contains(r"[^\x00-\x7f]").any():
+    if labels.dtype.is_integer() or labels.str.len_bytes().equals(labels.str.len_chars()):
         return labels
     return labels.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
 
@@ -50,9 +50,10 @@ def normal_form(labels: pl.Series) -> pl.Series:
 def identity(labels: pl.Series) -> pl.Series:
     """What makes two ids one node: the normal form, in lower case for kinds that have no case."""
     labels = normal_form(labels)
-    if labels.dtype.is_integer() or not (caseless := labels.str.contains(CASELESS)).any():
+    if labels.dtype.is_integer() or (lower := labels.str.to_lowercase()).equals(labels):
         return labels
-    return labels.str.to_lowercase().zip_with(caseless, labels)
+    caseless = labels.str.contains(CASELESS)
+    return lower.zip_with(caseless, labels) if caseless.any() else labels
 
 
 def merge_spellings(labels: pl.Series) -> tuple[np.ndarray, pl.Series]:
@@ -138,7 +139,7 @@ def pack(labels: pl.Series) -> np.ndarray:
     buffer = io.BytesIO()
     # The oldest layout copies the text, so it does not drag along the block that it came from.
     labels.to_frame("node").write_ipc_stream(buffer, compat_level=pl.CompatLevel.oldest())
-    return np.frombuffer(buffer.getvalue(), np.uint8)
+    return np.frombuffer(buffer.getbuffer(), np.uint8)
 
 
 def unpack(packed: np.ndarray) -> pl.Series:

@@ -94,6 +94,6 @@ def _weigh_chunk(
         for role, column in enumerate(U.T):
             misfit += column[:, None] * V[rows.snapshots, role]
     misfit -= rows.values
-    squares = [np.square(values).sum(axis=None) for values in (rows.values, misfit)]
+    squares = [np.vecdot(values, values).sum(dtype=float) for values in (rows.values, misfit)]
     totals = [np.bincount(rows.snapshots, column, scope.snapshots.stop) for column in U.T]
     return scratch.put(U), other_rows, np.concatenate([squares, *totals], dtype=float)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 
@@ -21,11 +22,16 @@ from tmpp_scale.io.table import (
     readable,
 )
 
-_MEMORY_PER_CELL, _COPIES_OF_TEXT = 100, 8
+_MEMORY_PER_ROW, _MEMORY_PER_CELL, _COPIES_OF_TEXT = 280, 40, 8
 _LONG_ROW = 1 << 16
 """A table that would fit even with rows of this size is not measured."""
 _FEWEST_ROWS, _MOST_ROWS = 1 << 18, 1 << 21
 STREAMED_ROWS = 1 << 19
+_ROW_GROUP = 1 << 17
+"""About as many rows as Polars and DuckDB write under one dictionary of text."""
+_BATCHES_AT_ONCE, _MEMORY_FOR_LONG_TEXT = 4, 80_000_000
+_DECODING = threading.Lock()
+"""Long text is decoded by one task at a time, and for several batches at once."""
 
 # pandas and Arrow may name a zone by its offset, as +05:30, at which Polars would panic.
 os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
@@ -58,6 +64,16 @@ class FrameTable:
         if not self._sliced:
             stream = frame.lazy().select(wanted)
             return [partial(_stream, stream, min(size, STREAMED_ROWS), limits, place)]
+        # A slice, however short, decodes the whole dictionary of its row group.
+        decoded = min(self.rows, _ROW_GROUP) * text_per_row(self, columns, limits.memory)
+        plain_scan = isinstance(frame, pl.LazyFrame) and not limits.conditions
+        if plain_scan and 4 * decoded > limits.memory:
+            size = batch_rows(self, columns, min(limits.memory, _MEMORY_FOR_LONG_TEXT))
+            step, query = _BATCHES_AT_ONCE * size, frame.lazy().select(wanted)
+            return [
+                partial(_in_pieces, query.slice(start, step), start, size, limits, place)
+                for start in range(0, self.rows, step)
+            ]
         # A filter passes row numbers only if the scan itself makes them.
         at_scan = isinstance(frame, pl.LazyFrame) and bool(limits.conditions)
         at_scan = at_scan and _slices_scan(frame.lazy().with_row_index(ROW))
@@ -99,12 +115,17 @@ class PandasTable:
 
 
 def batch_rows(table: Table, columns: Sequence[str], memory: int) -> int:
-    per_row = _MEMORY_PER_CELL * (len(columns) + 1)
-    texts = [name for name in columns if table.schema[name] in (pl.String, pl.Binary)]
-    if texts and table.rows * _LONG_ROW > memory:
-        size = sum(table.head[name].estimated_size() for name in texts)
-        per_row += _COPIES_OF_TEXT * int(size) // max(len(table.head), 1)
+    per_row = _MEMORY_PER_ROW + _MEMORY_PER_CELL * len(columns)
+    per_row += _COPIES_OF_TEXT * text_per_row(table, columns, memory)
     return max(1, min(_MOST_ROWS, memory // per_row, max(_FEWEST_ROWS, table.rows // 16 + 1)))
+
+
+def text_per_row(table: Table, columns: Sequence[str], memory: int) -> int:
+    texts = {name for name, kind in table.schema.items() if kind in (pl.String, pl.Binary)}
+    if texts.isdisjoint(columns) or table.rows * _LONG_ROW <= memory:
+        return 0
+    size = sum(table.head[name].estimated_size() for name in texts.intersection(columns))
+    return int(size) // max(len(table.head), 1)
 
 
 def _slices_scan(frame: pl.LazyFrame) -> bool:
@@ -136,6 +157,15 @@ def _stream(frame: pl.LazyFrame, size: int, limits: Limits, place: str) -> Itera
         for batch in frame.collect_batches(chunk_size=size):
             yield from _whole(batch, start, limits, place)
             start += len(batch)
+
+
+def _in_pieces(
+    query: pl.LazyFrame, start: int, size: int, limits: Limits, place: str
+) -> Iterator[Batch]:
+    with _DECODING, readable(place):
+        frame = query.collect()
+    for offset in range(0, len(frame), size):
+        yield from _whole(frame.slice(offset, size), start + offset, limits, place)
 
 
 def _convert(frame: pd.DataFrame, start: int, limits: Limits, place: str) -> Iterator[Batch]:

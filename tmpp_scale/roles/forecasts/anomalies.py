@@ -41,13 +41,13 @@ class _Departures(NamedTuple):
         when = np.concatenate([rows.snapshots[targets], rows.snapshots[ended] + 1])
         sources, active = np.concatenate([sources, ended]), slice(len(targets))
         expected = memory.at(sources, when - 1) @ self.smoother.matrix
-        misses = (expected @ self.V).astype(np.float32)
+        misses = expected.astype(np.float32) @ self.V.astype(np.float32)
         misses[active] -= rows.values[targets]
         events, observed = np.full(len(when), 2), np.full(len(when), -1)
         events[active] = when[active] > rows.snapshots[sources[active]] + 1
         lengths = np.linalg.norm(self.V, axis=1)
         observed[active] = _strongest(history.weights[targets] * lengths)
-        fields = rows.nodes[sources], when, np.linalg.norm(misses, axis=1), events
+        fields = rows.nodes[sources], when, np.sqrt(np.vecdot(misses, misses)), events
         table = np.stack([*fields, _strongest(expected * lengths), observed], axis=1)
         return _furthest(table[(when >= snapshots.start) & (when < snapshots.stop)], n)
 
@@ -57,14 +57,15 @@ class _Departures(NamedTuple):
         rows, memory = history.rows, history.memory(self.smoother.alpha)
         sources, targets = history.pairs(self.span, 1)
         when, to_features = rows.snapshots[targets], self.smoother.matrix @ self.V
-        forecasts = memory.at(sources, when - 1) @ to_features
-        added = np.square(memory.states @ to_features).sum(axis=1)
-        added[targets] -= (
-            memory.fading[1] ** 2 * np.square(forecasts).sum(axis=1) / memory.scales[when - 1] ** 2
-        )
+        # Sums over the features are made among the roles, which are far fewer.
+        states, gram = memory.at(sources, when - 1), to_features @ to_features.T
+        overlaps = (rows.values @ to_features.T.astype(np.float32))[targets]
+        added = np.vecdot(memory.states @ gram, memory.states)
+        faded = (memory.fading[1] / memory.scales[when - 1]) ** 2
+        added[targets] -= faded * np.vecdot(states @ gram, states)
         parts = (
-            (rows.snapshots, np.square(rows.values, dtype=float).sum(axis=1)),
-            (when, (forecasts * rows.values[targets]).sum(axis=1)),
+            (rows.snapshots, np.vecdot(rows.values, rows.values)),
+            (when, np.vecdot(states, overlaps)),
             (rows.snapshots + 1, added),
         )
         return np.array([np.bincount(at, terms, self.span.stop + 1)[:-1] for at, terms in parts])

@@ -129,9 +129,8 @@ def _sizes(rows: Rows, held: range, steps: int) -> np.ndarray:
     """Σ‖X‖² over the snapshots that are forecast at each horizon."""
     rows = rows.within(held)
     squares = np.square(rows.values, dtype=float).sum(axis=1)
-    return np.cumsum(np.bincount(rows.snapshots - held.start, squares, len(held))[::-1])[::-1][
-        :steps
-    ]
+    sums = np.bincount(rows.snapshots - held.start, squares, len(held))
+    return np.cumsum(sums[::-1])[::-1][:steps]
 
 
 def _transition_gains(
