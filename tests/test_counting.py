@@ -226,3 +226,11 @@ def test_idle_threads_help_with_a_large_window(monkeypatch):
     pieces, edges = spy(monkeypatch, counter, "count_piece"), random_edges(0, 120, 12)
     assert cells(ts.count(edges, 1000, workers=3, memory="2GB")) == naive.counts(edges, 1000)
     assert pieces[0][-1] == 3
+
+
+def test_small_replicates_are_counted_side_by_side(monkeypatch):
+    from tmpp_scale.counting import partials
+
+    reserved = spy(monkeypatch, partials, "run_growing")
+    ts.significance(random_edges(0, 120, 12), 9, replicates=4, workers=2, memory="2GB")
+    assert [needed <= budget.task for budget, _, needed, _ in reserved[1:]] == [True] * 4

@@ -223,6 +223,21 @@ def test_released_stores(tmp_path):
         ts.update(tmp_path / "counts", new)
 
 
+def test_released_chunks_stay_readable_beside_appended_ones(tmp_path, monkeypatch):
+    with tarfile.open(Path(__file__).parent / "stores/format-2.tar.xz") as archive:
+        archive.extractall(tmp_path)
+    monkeypatch.setattr("tmpp_scale.counting.sums.ROW_CHUNK", 20)
+    monkeypatch.setattr("tmpp_scale.updates.counts._SMALLEST_PART", 1)
+    pair = ts.open(tmp_path / "counts").store["node"][:2].tolist()
+    updated = ts.update(tmp_path / "counts", [(*pair, f"2024-03-01 00:0{n}:00") for n in range(3)])
+    assert "row_blocks" in updated.store
+    earlier, later = (
+        updated.to_polars().filter((pl.col("snapshot") > 3) == new) for new in (False, True)
+    )
+    assert_frame_equal(earlier, pl.read_parquet(tmp_path / "counts.parquet"))
+    assert later["M61_1"].to_list() == [1, 0, 1, 0]
+
+
 def test_a_kill_leaves_the_old_store_or_the_new(tmp_path, tiny_parts, monkeypatch):
     (place := tmp_path / "place").mkdir()
     ts.count(EDGES[:100], 9, every=7, output=place / "out")

@@ -27,7 +27,7 @@ from tmpp_scale.runtime.shuffle import Segment
 lazy from tmpp_scale.counting.own_events import write_events
 lazy from tmpp_scale.counting.patterns.kernel import PatternKernel
 lazy from tmpp_scale.counting.patterns.matcher import Rules
-lazy from tmpp_scale.counting.sums import RowIndex, rows_per_chunk, write_counts
+lazy from tmpp_scale.counting.sums import RowIndex, Sums, rows_per_chunk, write_counts
 lazy from tmpp_scale.counting.three_edge.kernel import ThreeEdgeKernel
 lazy from tmpp_scale.edges.tail import write_tail
 
@@ -149,11 +149,16 @@ class Counting:
     def count(self, pieces: list[Piece], streams: Sequence[Edges] = ()) -> list[list[Counted]]:
         """Count pieces of the edges, or of other `streams`. A crowded one is counted in parts."""
         job, streams = self.job, streams or [self.edges]
+        total = sum(piece.size for piece in pieces)
         parts = [
             part
             for number, edges in enumerate(streams)
             for part in split_crowded(
-                job, self.kernel, edges, [piece for piece in pieces if piece.stream == number]
+                job,
+                self.kernel,
+                edges,
+                [piece for piece in pieces if piece.stream == number],
+                total,
             )
         ]
         task = PieceCounter(self.kernel, streams, self.snapshots, job.scratch, job.budget)
@@ -230,11 +235,15 @@ class Counting:
         attrs |= {"settings": self.settings.to_json() | settings, "summary": summary}
         return store.finish(self.job, self.edges.attrs() | attrs)
 
-    def count_exactly(self) -> tuple[Store, np.ndarray]:
-        """Return a store with the nodes' counts, and the totals [delta, group, motif]."""
+    def count_partials(self) -> tuple[list[list[Segment]], np.ndarray]:
+        """Return each delta's partials, and the totals [delta, group, motif]."""
         (counted,) = self.count_by_delta(self.plan())
         totals = np.array([self.add_totals(parts, axis) for axis, parts in enumerate(counted)])
-        partials = [partials_of(parts) for parts in counted]
+        return [partials_of(parts) for parts in counted], totals
+
+    def count_exactly(self) -> tuple[Store, np.ndarray]:
+        """Return a store with the nodes' counts, and the totals."""
+        partials, totals = self.count_partials()
         with self.gathering(partials) as gathered:
             store, indexes = self.begin_store("counts", [*each for each in gathered])
             for index in indexes:
@@ -257,6 +266,21 @@ def count_edges(job: Job, edges: Edges, settings: Settings) -> Store:
         store.put("snapshot_totals", ["delta", "snapshot", "motif"], totals)
     write_tail(job, store, edges, settings.earliest_needed(edges))
     return counting.finish(store, describe_totals(totals.sum(axis=1)), PLAIN)
+
+
+@contextmanager
+def count_on_demand(job: Job, edges: Edges, settings: Settings) -> Iterator[Store]:
+    """Yield a store for one pass over its counts, which are summed only as they are read."""
+    counting = Counting(job, edges, settings)
+    partials, _ = counting.count_partials()
+    with counting.gathering(partials) as gathered:
+        with job.interim():
+            store, indexes = counting.begin_store("counts", [*each for each in gathered], 1)
+            for index in indexes:
+                store.link(f"{index.prefix}counts", Sums(index, counting.motif_set, gathered))
+            counting.finish(store, {}, PLAIN)
+        yield store
+    job.release(partials)
 
 
 def describe_totals(totals: np.ndarray) -> dict[str, str]:

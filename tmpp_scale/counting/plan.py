@@ -28,12 +28,17 @@ def plan_exact(
     return kernel.balance(job, edges, pieces, effort, None)
 
 
-def split_crowded(job: Job, kernel: Kernel, edges: Edges, pieces: list[Piece]) -> list[Piece]:
-    """Give a piece too large for a task the shares of others, or have the kernel split it."""
+def split_crowded(
+    job: Job, kernel: Kernel, edges: Edges, pieces: list[Piece], total: int
+) -> list[Piece]:
+    """Give a piece too large for a task the shares of others, or have the kernel split it.
+
+    `total` is the size of all the stage's pieces, of any stream.
+    """
     _, most = kernel.window_sizes(len(edges), job.budget)
     most_alone, share = _most_alone(job, kernel, edges), job.budget.task
     # Where pieces are few, the large ones also get the threads that would be idle.
-    per_thread = max(sum(piece.size for piece in pieces) // job.executor.threads, 1)
+    per_thread = max(total // job.executor.threads, 1)
     fitting = [
         replace(
             piece,

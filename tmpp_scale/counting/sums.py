@@ -119,13 +119,29 @@ class RowIndex:
         label += "" if self.keys is None else " snapshots"
         return job.stage(label, partial(self._on_block, task), enumerate(rows))
 
-    def _on_block[Result](self, task: Callable[[Block], Result], item: tuple[int, slice]) -> Result:
-        number, rows = item
+    def block(self, rows: slice, number: int = 0) -> Block:
         if self.keys is not None:
             keys = self.keys[rows]
-            return task(Block(number, rows, int(keys[0]), int(keys[-1]) + 1, keys.searchsorted))
+            return Block(number, rows, int(keys[0]), int(keys[-1]) + 1, keys.searchsorted)
         low, high = rows.start * self.groups, rows.stop * self.groups
-        return task(Block(number, rows, low, high, lambda keys: keys // self.groups - rows.start))
+        return Block(number, rows, low, high, lambda keys: keys // self.groups - rows.start)
+
+    def _on_block[Result](self, task: Callable[[Block], Result], item: tuple[int, slice]) -> Result:
+        return task(self.block(item[1], item[0]))
+
+
+@dataclass(frozen=True)
+class Sums:
+    """Counts [delta, row, column] that are never stored. Read them as `sums[axis, start:stop]`."""
+
+    index: RowIndex
+    motif_set: MotifSet
+    partials: list[list[Segment]]
+
+    def __getitem__(self, place: tuple[int, slice]) -> np.ndarray:
+        axis, rows = place
+        block = self.index.block(slice(*rows.indices(len(self.index))[:2]))
+        return block.sum(self.partials[axis], self.motif_set)
 
 
 def write_counts(

@@ -84,9 +84,16 @@ class Store:
         if self.storage is None:
             self._arrays[name] = np.zeros(tuple(dims.values()), dtype)
         else:
-            ZarrArray.create(self.storage / name, dims, dtype, chunks or [*dims.values()], quick)
+            old = self._replaced / name if extends and self._replaced else None
+            ZarrArray.create(
+                self.storage / name, dims, dtype, chunks or [*dims.values()], quick, old
+            )
             self._extended += [name] * extends
             self._arrays[name] = self._in_draft(self.storage, name, extends)
+
+    def link(self, name: str, array: object) -> None:
+        """Add an array that lies elsewhere, to a store that is only a step on the way."""
+        self._arrays[name] = array
 
     def put(self, name: str, dims: Sequence[str], values: np.ndarray) -> None:
         """Add a small array in one step."""

@@ -45,16 +45,25 @@ class ZarrArray:
 
     @staticmethod
     def create(
-        storage: Storage, dims: Mapping[str, int], dtype: Any, chunks: Sequence[int], quick: bool
+        storage: Storage,
+        dims: Mapping[str, int],
+        dtype: Any,
+        chunks: Sequence[int],
+        quick: bool,
+        extended: Storage | None,
     ) -> None:
-        """Write the metadata. A resumed job does so again, and keeps the chunks."""
-        layout: dict[str, Any] = {"compressors": ZstdCodec(level=1, checksum=True)}
-        if quick:
-            layout = {
-                "compressors": [BloscCodec(cname="lz4", clevel=5), Crc32cCodec()],
-                # Otherwise each chunk of a table gets a folder of its own.
-                "chunk_key_encoding": {"name": "default", "separator": "."},
-            }
+        """Write the metadata. A resumed job does so again, and keeps the chunks.
+
+        An array that takes over the chunks of an `extended` one must be packed as those are.
+        """
+        codecs: Any = [BloscCodec(cname="lz4", clevel=5), Crc32cCodec()]
+        if extended is not None:
+            codecs = ZarrArray(extended)._zarr.compressors
+        elif dtype == np.dtypes.StringDType():
+            codecs = ZstdCodec(level=1, checksum=True)
+        # Otherwise each small chunk of a table gets a folder of its own.
+        keys = {"name": "default", "separator": "." if quick else "/"}
+        layout: dict[str, Any] = {"compressors": codecs, "chunk_key_encoding": keys}
         shape = tuple(dims.values())
         chunks = tuple(max(1, min(pair)) for pair in zip(chunks, shape, strict=True))
         array = zarr.create_array(

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,12 @@ from tmpp_scale.errors import TmppError
 from tmpp_scale.io.sources import Source
 from tmpp_scale.io.stores import Store, find_store
 from tmpp_scale.io.times.grid import Grid
-from tmpp_scale.node_features.from_counts import count_snapshots, profile_features, watched_ids
+from tmpp_scale.node_features.from_counts import (
+    count_profiles,
+    profile_features,
+    send_profiles,
+    watched_ids,
+)
 from tmpp_scale.node_features.settings import COUNTED_BY, Definition, define_features
 from tmpp_scale.node_features.store import write_features
 from tmpp_scale.options import EdgeData, Frame, PathName, ReadOptions, RunOptions
@@ -61,7 +65,7 @@ def build_features(
         if definition["kind"] != "tmpp":
             return graph_features(job, coded, definition)
         return profile_features(
-            job, count_snapshots(job, coded, settings, watched), definition, coded
+            job, count_profiles(job, coded, settings, watched, definition), coded
         )
 
 
@@ -110,7 +114,10 @@ def _source(data: EdgeData | FeatureData, definition: Definition, options: ReadO
     if counts := as_counts(data):
         if options or definition["kind"] != "tmpp":
             raise TmppError("counts give only `kind='tmpp'`, and take no options for reading edges")
-        build = partial(profile_features, counts=counts, definition=definition)
+
+        def build(job: Job) -> Store:
+            return profile_features(job, send_profiles(job, counts, definition))
+
         recipe = counts.path and [counts.store.version, astuple(counts.selection), definition]
         return _Source(build, _BYTES_PER_PROFILE * counts.stored_rows, recipe)
 

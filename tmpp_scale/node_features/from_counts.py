@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from tmpp_scale.counting.engine import Settings, count_edges
+from tmpp_scale.counting.engine import Settings, count_on_demand
 from tmpp_scale.edges.edge_list import Edges
 from tmpp_scale.edges.snapshots import Snapshots, lies_on
 from tmpp_scale.errors import TmppError
@@ -21,6 +21,8 @@ from tmpp_scale.tables.counts import CountTable, ProfileTable
 lazy from tmpp_scale.counting.watched.plan import count_watched
 lazy from tmpp_scale.counting.watched.watch_list import WatchList
 
+type SentProfiles = tuple[list[Segment], ProfileTable, Definition]
+
 
 def watched_ids(like: Store | None) -> list[str] | None:
     """The watch list that some features were counted with, if any."""
@@ -29,19 +31,19 @@ def watched_ids(like: Store | None) -> list[str] | None:
     return [*like.labels("node").cast(str), *like.attrs["absent"]]
 
 
-def count_snapshots(
-    job: Job, edges: Edges, settings: Settings, watched: list[str] | None
-) -> CountTable:
+def count_profiles(
+    job: Job, edges: Edges, settings: Settings, watched: list[str] | None, definition: Definition
+) -> SentProfiles:
     """Count as a step on the way, which a repeat of a killed job takes up again."""
+    if watched is None:
+        with count_on_demand(job, edges, settings) as store:
+            return send_profiles(job, CountTable(store), definition)
     with job.interim():
-        if watched is None:
-            return CountTable(count_edges(job, edges, settings))
-        return CountTable(count_watched(job, edges, settings, WatchList.read(watched)))
+        store = count_watched(job, edges, settings, WatchList.read(watched))
+    return send_profiles(job, CountTable(store), definition)
 
 
-def send_profiles(
-    job: Job, counts: CountTable, definition: Definition
-) -> tuple[list[Segment], ProfileTable, Definition]:
+def send_profiles(job: Job, counts: CountTable, definition: Definition) -> SentProfiles:
     """Settings that `definition` leaves open are taken from the counts."""
     if not (grid := Grid.from_json(counts.settings)):
         raise TmppError("these counts have no snapshots; count with `every`")
@@ -71,23 +73,21 @@ def send_profiles(
     return segments, profiles, definition
 
 
-def profile_features(
-    job: Job, counts: CountTable, definition: Definition, edges: Edges | None = None
-) -> Store:
-    segments, profiles, definition = send_profiles(job, counts, definition)
+def profile_features(job: Job, sent: SentProfiles, edges: Edges | None = None) -> Store:
+    segments, profiles, definition = sent
     if not any(segments):
         raise TmppError(
             f"no node is in {profiles.min_count} or more motif instances in any snapshot;"
             " raise `delta` or lower `min_count`"
         )
-    known = counts.store.attrs
+    known = profiles.store.attrs
     attrs: dict[str, object] = {
         key: known[key] for key in ("input", "clock", "absent") if key in known
     }
-    attrs |= {"features": definition} | ({"estimated": True} if counts.estimated else {})
+    attrs |= {"features": definition} | ({"estimated": True} if profiles.estimated else {})
     snapshots = Snapshots.of(known)
     return write_features(
-        job, segments, profiles.columns, counts.store["node"], snapshots, attrs, edges
+        job, segments, profiles.columns, profiles.store["node"], snapshots, attrs, edges
     )
 
 

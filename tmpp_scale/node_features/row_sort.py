@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -53,11 +54,15 @@ def sort_rows(
 ) -> tuple[RowArrays, np.ndarray]:
     """Return all the rows that are not zero, in order, and how many each snapshot has."""
     size = max(1, _CELLS_PER_MERGE // (segments[0].columns[0].shape[1] + 8))
-    with in_rounds(job, segments, sum(map(len, segments)) // size) as merged:
-        task = partial(_merge, job.scratch, merged, labels, keep_zeros)
-        found = job.stage("Sorting rows", task, choose_ranges(merged, size))
+    filled = [segment for segment in segments if len(segment)]
+    if all(earlier.span[1] < later.span[0] for earlier, later in pairwise(filled)):
+        found = job.stage("Sorting rows", partial(_keep, job.scratch, labels, keep_zeros), filled)
+    else:
+        with in_rounds(job, segments, sum(map(len, segments)) // size) as merged:
+            task = partial(_merge, job.scratch, merged, labels, keep_zeros)
+            found = job.stage("Sorting rows", task, choose_ranges(merged, size))
+        job.release(segments)
     parts, tallies = zip(*found, strict=True)
-    job.release(segments)
     snapshot_rows = np.zeros(max(map(len, tallies)), np.int64)
     for tally in tallies:
         snapshot_rows[: len(tally)] += tally
@@ -71,9 +76,23 @@ def _merge(
     keep_zeros: bool,
     bounds: tuple[Bound, Bound],
 ) -> tuple[RowArrays, np.ndarray]:
-    rows = receive_rows(segments, *bounds)
+    rows = _checked(receive_rows(segments, *bounds), labels, keep_zeros)
+    return RowArrays.put(scratch, rows), np.bincount(rows.snapshots)
+
+
+def _keep(
+    scratch: Scratch, labels: LazyArray, keep_zeros: bool, segment: Segment
+) -> tuple[RowArrays, np.ndarray]:
+    """Rows that are in order already stay where they are, unless some must go."""
+    rows = _checked(receive_rows([segment]), labels, keep_zeros)
+    if len(rows.nodes) < len(segment):
+        return RowArrays.put(scratch, rows), np.bincount(rows.snapshots)
+    index = RowArrays.put(scratch, rows._replace(values=rows.values[:0]))
+    return index._replace(values=segment.columns[0]), np.bincount(rows.snapshots)
+
+
+def _checked(rows: Rows, labels: LazyArray, keep_zeros: bool) -> Rows:
     for row in np.flatnonzero(np.diff(rows.keys) == 0)[:1]:
         node = node_ids(labels, rows.nodes[row : row + 1]).item()
         raise TmppError(f"node {node!r} has several rows in snapshot {rows.snapshots[row]}")
-    rows = rows if keep_zeros else rows.nonzero()
-    return RowArrays.put(scratch, rows), np.bincount(rows.snapshots)
+    return rows if keep_zeros else rows.nonzero()

@@ -63,12 +63,12 @@ class Threads:
             # Results are taken in order, so of several errors it is the first that is raised.
             for _ in pool.map(run_one, range(len(items))):
                 pass
-        except Exception:
-            # Let running tasks end, so that none writes during the clean-up.
-            pool.shutdown(cancel_futures=True)
+        except BaseException as error:
+            # Unless interrupted, let running tasks end, so that none writes during the clean-up.
+            pool.shutdown(wait=isinstance(error, Exception), cancel_futures=True)
             raise
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        # The next stage's threads take over the heaps of these only if these have ended.
+        pool.shutdown()
 
     def check_shared(self, place: PathName) -> None:
         pass

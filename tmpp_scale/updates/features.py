@@ -9,7 +9,7 @@ from tmpp_scale.counting.engine import Settings
 from tmpp_scale.edges.snapshots import Snapshots
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import Store
-from tmpp_scale.node_features.from_counts import count_snapshots, send_profiles
+from tmpp_scale.node_features.from_counts import count_profiles
 from tmpp_scale.node_features.from_edges import measure
 from tmpp_scale.node_features.row_sort import send_rows
 from tmpp_scale.node_features.store import write_features
@@ -40,8 +40,8 @@ def update_features(job: Job, old: Store, joined: Joined, settings: Settings) ->
     if definition["kind"] == "tmpp":
         watch_list = watch_list_of(old)
         watched = watch_list.ids.to_list() if watch_list else None
-        counts = count_snapshots(job, edges, settings, watched)
-        segments, labels = send_profiles(job, counts, definition)[0], counts.store["node"]
+        segments, counts, _ = count_profiles(job, edges, settings, watched, definition)
+        labels = counts.store["node"]
         if watch_list:
             numbers = watched_numbers(job, joined, watch_list)
             attrs["absent"] = counts.store.attrs["absent"]
