@@ -114,7 +114,7 @@ def scale(flags: argparse.Namespace) -> None:
     table = Table("Large stores, with --memory 2GB", ["nodes", "command", "time and peak memory"])
     for millions in flags.millions:
         store, clusters = network(flags, millions), flags.work / "clusters.parquet"
-        everyone = ["--min-count", 1]
+        everyone = ["--min-count", 1, "--min-events", 0]
         commands = {
             "cluster": ["-k", 10, *everyone, "-o", clusters],
             "similar": [5],
