@@ -136,6 +136,13 @@ def test_arrays_hold_the_tables_values(results):
     assert np.isnan(results["significance"].to_numpy()).any()
 
 
+def test_the_values_of_events_are_labelled_by_their_rows():
+    events = ts.events(EDGES, 6, since=30)
+    table = events.to_polars().reverse()
+    found = events.to_xarray().sel(row=table["row"].to_list(), column="source_sent")
+    assert found.values.tolist() == table["source_sent"].to_list()
+
+
 def test_a_notebook_gets_a_short_view_in_which_ids_are_text(results):
     for result in results.values():
         page = result._repr_html_()

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 lazy import pandas as pd
+lazy import xarray
 
-from tmpp_scale.docstrings import with_shared_docs
 from tmpp_scale.io.export import write_table
-from tmpp_scale.options import PathName
+from tmpp_scale.options import PathName, StorageOptions
+from tmpp_scale.public import public
 from tmpp_scale.runtime.storage.manifest import Manifest
 from tmpp_scale.tables.summary import describe, summary_html
 
@@ -61,8 +62,19 @@ class Events:
         """The values alone, as an int64 array [row, column]."""
         return self._table.select(pl.selectors.by_name(self.columns)).collect().to_numpy()
 
-    @with_shared_docs
-    def export(self, output: PathName | None, *, force: bool = False) -> None:
+    def to_xarray(self) -> xarray.DataArray:
+        """The array of `to_numpy`, labelled by `row` and `column`."""
+        axes = {"row": self._table.select("row").collect()["row"], "column": [*self.columns]}
+        return xarray.DataArray(self.to_numpy(), axes, [*axes])
+
+    @public
+    def export(
+        self,
+        output: PathName | None,
+        *,
+        storage_options: StorageOptions | None = None,
+        force: bool = False,
+    ) -> None:
         """Write the table, without holding it in memory.
 
         Parameters

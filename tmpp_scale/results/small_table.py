@@ -11,9 +11,11 @@ class SmallTable:
         self._table, self.verdict = table, verdict
 
     def to_polars(self) -> pl.DataFrame:
+        """The whole table."""
         return self._table
 
     def to_pandas(self) -> pd.DataFrame:
+        """The table of `to_polars`, for pandas."""
         return self._table.to_pandas()
 
     def __repr__(self) -> str:
