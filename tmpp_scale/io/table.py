@@ -92,15 +92,12 @@ class BrokenRow(TmppError):
 def readable(place: str) -> Iterator[None]:
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        if "://" in place and re.search("(?i)object.?store|https?://", str(error)):
-            raise Bucket(place, "").reworded(error) from None
-        raise TmppError(f"{place} cannot be read: {str(error).splitlines()[0]}") from None
-    except OSError as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         # Polars gives its own errors no number.
-        if error.errno or is_full_disk(error):
+        if isinstance(error, OSError) and (error.errno or is_full_disk(error)):
             raise
-        if "://" in place:
+        remote = isinstance(error, OSError) or re.search("(?i)object.?store|https?://", str(error))
+        if "://" in place and remote:
             raise Bucket(place, "").reworded(error) from None
         raise TmppError(f"{place} cannot be read: {str(error).splitlines()[0]}") from None
 

@@ -83,11 +83,8 @@ class _Cutter:
             graph = Graph.of(pairs)
             self._check_room(len(graph.tails), len(graph), len(NAMES), "a snapshot")
             known = before.searchsorted(pairs.keys, "right") > before.searchsorted(pairs.keys)
-            nodes, (values, estimated) = (
-                graph.nodes,
-                engineered(graph, known, sources, (seed, number)),
-            )
-            found.append((nodes, _scaled(values, scale)))
+            values, estimated = engineered(graph, known, sources, (seed, number))
+            found.append((graph.nodes, _scaled(values, scale)))
             sampled += estimated
         return self._send(numbers, found), sampled
 

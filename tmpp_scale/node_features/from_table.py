@@ -139,10 +139,8 @@ def _code(
     scratch: Scratch, columns: Sequence[str], typed: bool, options: ReadOptions, batch: Batch
 ) -> _Coded:
     frame, locate, (node, *names, snapshot) = batch.collect(), batch.locate, columns
-    nodes, snapshots = (
-        ids.as_ids(frame[node], locate),
-        _numbers(frame[snapshot].to_frame(), locate, options)[:, 0],
-    )
+    nodes = ids.as_ids(frame[node], locate)
+    snapshots = _numbers(frame[snapshot].to_frame(), locate, options)[:, 0]
     # A spreadsheet's last row may sum every column, the snapshots too.
     total = len(frame) > 1 and str(nodes[-1]).lower().strip(": ") in ("total", "grand total", "sum")
     if total and not typed and snapshots[-1] >= max(1, snapshots[:-1].sum()):

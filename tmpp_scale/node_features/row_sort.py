@@ -33,11 +33,7 @@ class RowArrays(NamedTuple):
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        return cls(*map(concatenate, zip(*parts, strict=True)))
-
-
-def concatenate(parts: Sequence[LazyArray]) -> Concatenated:
-    return Concatenated(parts, np.empty((0, *parts[0].shape[1:]), parts[0].dtype))
+        return cls(*map(Concatenated, zip(*parts, strict=True)))
 
 
 def send_rows(scratch: Scratch, rows: Rows) -> Segment:

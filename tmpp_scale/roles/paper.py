@@ -34,12 +34,8 @@ class Multiplicative:
 
     def fit(self, rank: int, beta: float) -> Fit:
         """Start from uniform numbers: U as [node, snapshot, role], then V, then M."""
-        scan, job, seed, count = (
-            self._scan,
-            self._scan.job,
-            self._settings.seed,
-            len(self._snapshots),
-        )
+        scan, job = self._scan, self._scan.job
+        seed, count = self._settings.seed, len(self._snapshots)
         random = _generator(seed, scan.table.node_count * count * rank)
         fit = Fit(random.random((rank, len(scan.table.columns))), random.random((rank, rank)))
         self._replace_weights(scan.map("Starting", partial(_start, job.scratch, seed, count, rank)))

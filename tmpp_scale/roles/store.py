@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from tmpp_scale.io.stores import TEXT, Store
-from tmpp_scale.node_features.row_sort import RowArrays, concatenate
+from tmpp_scale.node_features.row_sort import RowArrays
 from tmpp_scale.node_features.store import write_rows, write_values
 from tmpp_scale.roles.simd_layout import Scope
 from tmpp_scale.roles.solver import Fit
+from tmpp_scale.runtime.arrays import Concatenated
 from tmpp_scale.runtime.scratch import Scratch, ScratchArray
 from tmpp_scale.tables.features import FeatureTable, summarise_rows
 from tmpp_scale.tables.rows import Rows
@@ -33,7 +34,7 @@ def write_roles(
     V = by_snapshot[0] if by_snapshot else fit.V
     task = partial(_weigh_chunk, job.scratch, features, scope, V, weigh)
     weights, parts, sums_by_chunk = zip(*scan.map("Weighing rows", task), strict=True)
-    U, sums = concatenate(weights), np.add.reduce(sums_by_chunk)
+    U, sums = Concatenated(weights), np.add.reduce(sums_by_chunk)
     stored = RowArrays(*(features.store[name] for name in ("row_node", "row_snapshot", "X")))
     store = Store.begin(job, "roles", U.shape[0] * 4 * (width + rank + 2))
     write_rows(job, store, RowArrays.join(parts) if parts[0] else stored, features.store["node"])

@@ -21,9 +21,10 @@ class LazyArray(Protocol):
 
 
 class Concatenated:
-    """Several arrays as one. `empty` gives the dtype and the shape of a row."""
+    """Several arrays as one. If there may be none, `empty` gives a row's dtype and shape."""
 
-    def __init__(self, parts: Sequence[LazyArray], empty: np.ndarray) -> None:
+    def __init__(self, parts: Sequence[LazyArray], empty: np.ndarray | None = None) -> None:
+        empty = np.empty((0, *parts[-1].shape[1:]), parts[-1].dtype) if empty is None else empty
         self.parts, self._empty = parts, empty
         self._bounds = np.cumsum([0, *(part.shape[0] for part in parts)])
         self.shape = (int(self._bounds[-1]), *empty.shape[1:])

@@ -15,7 +15,6 @@ from tmpp_scale.edges.tail import read_tail
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.stores import TEXT, Store, find_store
 from tmpp_scale.io.times.clock import Duration
-from tmpp_scale.io.times.dates import DATE_ORDERS
 from tmpp_scale.io.times.formats import recorded_format
 from tmpp_scale.options import ReadOptions
 from tmpp_scale.runtime.job import Job
@@ -49,9 +48,7 @@ def later_input(
         proved = recorded_format(read["times"] or "numbers")
         if proved.detail is None:
             raise
-    recorded["time_format" if proved.detail in DATE_ORDERS or proved.is_date else "decimal"] = (
-        proved.detail
-    )
+    recorded["time_format" if proved.is_date else "decimal"] = proved.detail
     return EdgeInput(edges, recorded | given, durations, **extras)
 
 

@@ -41,7 +41,7 @@ def join(job: Job, earlier: Edges, later: Edges, nodes: LazyArray | None = None)
         for part, own in zip((earlier, later), numbers, strict=False)
     ]
     ends, time = (
-        _concatenate([getattr(part, name) for part in parts]) for name in ("ends", "time")
+        Concatenated([getattr(part, name) for part in parts]) for name in ("ends", "time")
     )
     edges = index_edges(job, ends, time, labels, clock, {})
     if len(earlier) == earlier.summary["edges"]:
@@ -50,7 +50,7 @@ def join(job: Job, earlier: Edges, later: Edges, nodes: LazyArray | None = None)
         summary["nodes"] = edges.nodes
     # Edges of a tail have no row among the later ones.
     known = {"row": np.broadcast_to(-1, len(earlier)), **earlier.carried}
-    carried = (_concatenate([known[name], array]) for name, array in later.carried.items())
+    carried = (Concatenated([known[name], array]) for name, array in later.carried.items())
     rows = later.input_rows and replace(later.input_rows, clock=clock)
     edges = replace(edges, summary=summary, halo=len(earlier), input_rows=rows)
     return Joined(edges.carrying(later.carried, carried), numbers[0 if nodes is None else 2])
@@ -150,7 +150,3 @@ def _list_ids(scratch: Scratch, arrays: list[LazyArray], item: tuple[int, int]) 
 
 def _take(numbers: LazyArray, ends: np.ndarray) -> np.ndarray:
     return numbers[:].take(ends)
-
-
-def _concatenate(parts: list[LazyArray]) -> Concatenated:
-    return Concatenated(parts, np.empty((0, *parts[-1].shape[1:]), parts[-1].dtype))

@@ -28,7 +28,7 @@ def update_prepared(job: Job, old: Store, joined: Joined) -> Store:
         bipartite = edges.summary["options"].get("bipartite")
         id_type = None if bipartite else labels_from_numpy(edges.labels[:0]).dtype
         rows = _join_rows(earlier.input_rows, edges.input_rows, id_type)
-        edges = replace(edges, row=Concatenated([earlier.row, later], later[:0]), input_rows=rows)
+        edges = replace(edges, row=Concatenated([earlier.row, later]), input_rows=rows)
     return write_prepared(job, edges)
 
 
@@ -39,5 +39,5 @@ def _join_rows(earlier: InputRows, later: InputRows, id_type: pl.DataType | None
         types["time"] = pl.Null()
     types |= dict.fromkeys(("source", "target"), id_type) if id_type else {}
     index = np.concatenate([earlier.index[:-1], later.index + earlier.index[-1]])
-    data = Concatenated([earlier.data, later.data], np.empty(0, np.uint8))
+    data = Concatenated([earlier.data, later.data])
     return replace(later, data=data, index=index, types=pack_frame(pl.DataFrame(schema=types)))

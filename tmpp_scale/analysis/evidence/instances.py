@@ -106,11 +106,8 @@ class _Ranges:
 
     def take(self, chosen: np.ndarray) -> _Ranges:
         part = copy(self)
-        part._base, part.start, part.stop = (
-            self._base[chosen],
-            self.start[chosen],
-            self.stop[chosen],
-        )
+        part._base = self._base[chosen]
+        part.start, part.stop = self.start[chosen], self.stop[chosen]
         return part
 
     def within(self, first: np.ndarray | int, stop: np.ndarray | int) -> _Ranges:

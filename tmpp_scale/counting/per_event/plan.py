@@ -77,10 +77,8 @@ class _WindowScorer:
 
     def _send(self, rows: np.ndarray, chunks: Iterator[np.ndarray]) -> Iterator[Segment]:
         width, most = len(self.deltas) * len(self.kernel.names), _SEGMENT_MEMORY // 2
-        entries, lengths = (
-            np.empty(most + MOST_ENTRIES * CHUNK * width, np.uint16),
-            np.empty_like(rows),
-        )
+        entries = np.empty(most + MOST_ENTRIES * CHUNK * width, np.uint16)
+        lengths = np.empty_like(rows)
         first = done = used = 0
         for values in chunks:
             used += pack_values(values, lengths[done:], entries[used:])

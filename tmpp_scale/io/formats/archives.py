@@ -1,5 +1,6 @@
 """Zip and tar archives stand for the files in them, as a folder does."""
 
+import errno
 import shutil
 import tarfile
 import zipfile
@@ -74,13 +75,9 @@ def _members(file: InputFile) -> Iterator[tuple[str, int, IO[bytes] | None]]:
     if file.start(len(ZIP)) == ZIP:
         with opened_zip(file) as archive:
             for entry in archive.infolist():
-                is_link = entry.external_attr >> 28 == 0o12
+                plain = not entry.is_dir() and entry.external_attr >> 28 != 0o12  # nor a link
                 with archive.open(entry) as content:
-                    yield (
-                        entry.filename,
-                        entry.file_size,
-                        None if entry.is_dir() or is_link else content,
-                    )
+                    yield entry.filename, entry.file_size, content if plain else None
         return
     with TextFile.at(file, None).open() as raw, tarfile.open(fileobj=raw, mode="r|") as tar:
         for member in tar:
@@ -98,10 +95,8 @@ def _undamaged(file: InputFile) -> Iterator[None]:
         yield
     except Exception as error:
         # Each decompressor has errors of its own, and only the system's carry a number.
-        if isinstance(error, TmppError | ConnectionError) or getattr(error, "errno", 22) not in (
-            22,
-            None,
-        ):
+        numbered = getattr(error, "errno", None) not in (errno.EINVAL, None)
+        if numbered or isinstance(error, TmppError | ConnectionError):
             raise
         raise TmppError(
             f"{file.place} is an archive or a workbook, but damaged, locked or cut short: {error}"

@@ -73,7 +73,7 @@ def choose_decimals(needed: int, least: int, greatest: int) -> int:
     return decimals
 
 
-def rescale(shift: int, ticks: np.ndarray) -> np.ndarray:
+def rescale[Ticks: (int, np.ndarray)](shift: int, ticks: Ticks) -> Ticks:
     """Give ticks `shift` more decimals."""
     return ticks * 10**shift if shift >= 0 else ticks // 10**-shift
 
@@ -86,11 +86,8 @@ def largest_exact(kind: pl.DataType) -> int:
 def read_numbers(values: pl.Series, mark: str | None = None) -> Times:
     """Read integers, floats, decimals or text. With a decimal `mark`, digits may be grouped."""
     if values.dtype.is_float():
-        if len(
-            rounded := values.filter(
-                values.is_finite() & (values.abs() > largest_exact(values.dtype))
-            )
-        ):
+        rounded = values.filter(values.is_finite() & (values.abs() > largest_exact(values.dtype)))
+        if len(rounded):
             raise TmppError(
                 f"times as large as {rounded[0]} were rounded when they were saved as"
                 f" {values.dtype}; save them as integers or dates"

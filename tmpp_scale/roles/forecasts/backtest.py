@@ -167,11 +167,8 @@ def _errors(
     chunk: Chunk,
 ) -> np.ndarray:
     """Return the sizes and then the gains of `FORECASTERS`, each by horizon."""
-    history, steps = (
-        History(features.read(chunk.rows), V, range(training.start, held.stop)),
-        len(smoothers),
-    )
-    rows, same = history.rows, np.eye(len(V))
+    history = History(features.read(chunk.rows), V, range(training.start, held.stop))
+    rows, same, steps = history.rows, np.eye(len(V)), len(smoothers)
     gains = np.zeros((3, steps))
     for horizon, smoother in enumerate(smoothers, 1):
         origins = range(held.start - 1, held.stop - horizon)

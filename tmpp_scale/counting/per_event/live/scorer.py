@@ -13,7 +13,7 @@ from tmpp_scale.counting.per_event.live.nodes import NodeNumbers
 from tmpp_scale.counting.per_event.live.times import DURATIONS, NUMBERS, Moment
 from tmpp_scale.errors import TmppError
 from tmpp_scale.io.times.clock import Clock, check_unit
-from tmpp_scale.io.times.numbers import choose_decimals
+from tmpp_scale.io.times.numbers import choose_decimals, rescale
 from tmpp_scale.options import ReadOptions
 from tmpp_scale.runtime.compiled.factorize import code_keys
 
@@ -57,7 +57,7 @@ class Scorer:
             if not keep and (self.span is None or clock.decimals < self.clock.decimals):
                 return self.copy().score_one(source, target, time, True)
             self._set_clock(clock, kind)
-        self._tick[0] = tick = rescale(tick, clock.decimals - decimals)
+        self._tick[0] = tick = rescale(clock.decimals - decimals, tick)
         nodes, ends = self.nodes, self._ends
         if keep:
             self._reserve(2)
@@ -79,7 +79,7 @@ class Scorer:
         if count:
             first, last = int(events.ticks[0]), int(events.ticks[-1])
             self._set_clock(self._clock_for(first, last, events.decimals, events.kind), events.kind)
-            ticks = rescale(events.ticks, self.clock.decimals - events.decimals)
+            ticks = rescale(self.clock.decimals - events.decimals, events.ticks)
             self.span = self.span[0] if self.span else int(ticks[0]), int(ticks[-1])
             self.rows += count
             ends = np.empty((count, 2), np.uint32)
@@ -145,7 +145,7 @@ class Scorer:
             raise TmppError("times must lie between -9.2e18 and 9.2e18")
         least = span[0] // 10**clock.decimals if span else first // 10**decimals
         chosen = choose_decimals(max(decimals, clock.decimals), least, last // 10**decimals)
-        if span and rescale(first, chosen - decimals) < rescale(span[1], chosen - clock.decimals):
+        if span and rescale(chosen - decimals, first) < rescale(chosen - clock.decimals, span[1]):
             raise TmppError(
                 f"an event at {replace(clock, decimals=decimals).format(first)} is earlier than"
                 f" the stream's last, at {clock.format(span[1])}; events must come in time order"
@@ -158,14 +158,14 @@ class Scorer:
             return
         held, shift = self.held(), clock.decimals - self.clock.decimals
         self.clock, self.kind = clock, kind
-        self.span = self.span and (rescale(self.span[0], shift), rescale(self.span[1], shift))
+        self.span = self.span and (rescale(shift, self.span[0]), rescale(shift, self.span[1]))
         strict, undirected = self.settings.ties == "strict", self.settings.undirected
         self._histories = [
             History(clock.whole_ticks(delta), strict, undirected, len(self.nodes.names), 0)
             for delta in self.settings.deltas
         ]
         for history in self._histories:
-            history.keep(held.ends, rescale(held.ticks, shift))
+            history.keep(held.ends, rescale(shift, held.ticks))
 
     def _reserve(self, count: int) -> None:
         if len(self.nodes.free) < count:
@@ -173,7 +173,3 @@ class Scorer:
             if added := self.nodes.reclaim(active, count):
                 for history in self._histories:
                     history.add_nodes(added)
-
-
-def rescale[Ticks: (int, np.ndarray)](ticks: Ticks, decimals: int) -> Ticks:
-    return ticks * 10**decimals if decimals >= 0 else ticks // 10**-decimals
