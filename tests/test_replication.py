@@ -88,6 +88,7 @@ def test_random_edges_have_no_kinds(tmp_path, seed):
     assert clusters.k == 1 and clusters.stability().overall < 0.1
     assert repr(clusters).startswith("No division into clusters replicates")
     assert clusters.stability().axes.is_empty()
+    assert clusters.stability().to_polars()["stability"].to_list() == [None]
 
 
 def test_a_gradient_is_shown_as_an_axis_and_not_as_kinds(tmp_path):

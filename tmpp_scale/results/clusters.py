@@ -270,7 +270,8 @@ class Clusters(NodeTable):
         lines = [self.verdict, self.method(), *self.caveats]
         lines.append(f"cluster        size{'  stability' * bool(known)}  main position")
         for row in self._overview().head(_SHOWN).iter_rows(named=True):
-            stability = f"  {row['stability'] or 0:>9.2f}" if known else ""
+            overlap = row.get("stability")
+            stability = f"  {'-' if overlap is None else f'{overlap:.2f}':>9}" * bool(known)
             main = f"{row['position']} {row['share']:>4.0%}  {row['meaning']}"
             lines.append(f"{row['cluster']:>7}  {row['size']:>10,}{stability}  {main}")
         lines += [f"and {self.k - _SHOWN:,} more"] * (self.k > _SHOWN)

@@ -72,7 +72,8 @@ class Halves:
         one, other = (_jaccard(own, half).argmax(axis=1) for half in halves)
         present = np.unique(own)
         found[present] = between[one[present], other[present]]
-        return found
+        # A single cluster is the same in both halves whatever the data.
+        return found if k > 1 else np.full(1, np.nan)
 
     def suggest_k(self, by_tree: int) -> int:
         """The cut nearest to the tree's own that replicates, or else no cut at all."""
