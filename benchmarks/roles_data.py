@@ -8,8 +8,9 @@ import polars as pl
 
 import tmpp_scale as ts
 from tmpp_scale.io.stores import Store
-from tmpp_scale.node_features.row_sort import RowArrays, concatenate
+from tmpp_scale.node_features.row_sort import RowArrays
 from tmpp_scale.node_features.store import write_rows
+from tmpp_scale.runtime.arrays import Concatenated
 from tmpp_scale.runtime.job import start_job
 
 DAY = 86_400
@@ -87,7 +88,7 @@ def write_tiled_features(original: ts.Features, rows: int, output: Path) -> int:
     fields = enumerate((np.uint32, np.int32, np.float32))
     arrays = RowArrays(
         *(
-            concatenate([Copy(at, number, dtype) for number in range(copies)])
+            Concatenated([Copy(at, number, dtype) for number in range(copies)])
             for at, dtype in fields
         )
     )
