@@ -24,8 +24,8 @@ from tmpp_scale.runtime.scratch import Scratch, ScratchArray
 from tmpp_scale.runtime.shuffle import Segment, gather_messages, send_messages
 
 MOST_NODES = 2**31 - 1
-_MEMORY_PER_INTEGER, _MEMORY_PER_TEXT = 80, 200
-_IDS_PER_TASK, _SAMPLE_STEP = 1 << 19, 4096
+_MEMORY_PER_INTEGER, _MEMORY_PER_TEXT, _COPIES_OF_TEXT = 80, 200, 10
+_IDS_PER_TASK, _SAMPLE_STEP, _FEWEST_SAMPLED = 1 << 19, 4096, 16
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,8 @@ def put_labels(scratch: Scratch, labels: pl.Series, size: int = NODE_CHUNK) -> l
 def put_ids(scratch: Scratch, labels: pl.Series, words: bool | None) -> Ids:
     integers = ids.as_integers(labels)
     (whole,) = put_labels(scratch, labels if integers is None else integers, len(labels) + 1)
-    return Ids(whole, labels.gather_every(_SAMPLE_STEP).cast(pl.String).to_list(), words)
+    step = min(_SAMPLE_STEP, len(labels) // _FEWEST_SAMPLED + 1)
+    return Ids(whole, labels.gather_every(step).cast(pl.String).to_list(), words)
 
 
 def missing_words(batches: Sequence[Ids], options: ReadOptions) -> ReadOptions | None:
@@ -109,7 +110,8 @@ def _choose_splitters(batches: Sequence[Ids], kind: pl.DataType, memory: int) ->
     entries = sum(batch.labels.shape[0] for batch in batches)
     needed = entries * _MEMORY_PER_INTEGER
     if kind == pl.String:
-        needed = entries * _MEMORY_PER_TEXT + 5 * sum(len(batch.labels.packed) for batch in batches)
+        text = sum(len(batch.labels.packed) for batch in batches)
+        needed = entries * _MEMORY_PER_TEXT + text * _COPIES_OF_TEXT
     ranges = max(needed // memory + 1, min(8, entries // _IDS_PER_TASK))
     sample = pl.Series([label for batch in batches for label in batch.sample], dtype=pl.String)
     ordered = ids.identity(sample.cast(kind)).sort()
