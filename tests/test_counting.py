@@ -47,6 +47,7 @@ def test_crowded_windows_change_nothing(tiny_pieces, monkeypatch, hub, costs, de
 
     monkeypatch.setattr(memory, "_MEMORY_PER_EDGE", costs[0])
     monkeypatch.setattr(memory, "_MEMORY_PER_NODE", costs[1])
+    monkeypatch.setattr(memory, "_FILTERED_PER_EDGE", 10**9)
     monkeypatch.setattr(colours, "_NODE_SAMPLE_STEP", 1)
     used = []
     colour_sets = colours.colour_sets
@@ -217,6 +218,24 @@ def test_hubs_with_more_leaves_than_fit_need_no_colours(monkeypatch, delta, ties
     assert sweeps and not coloured
     assert cells(counts) == naive.snapshot_counts(edges, delta, 25, ties)
     assert counts.totals().sum() == sum(1 for _ in naive.instances(edges, delta, ties))
+
+
+@pytest.mark.parametrize("ties", ["strict", "order"])
+@pytest.mark.parametrize("delta", [25, 1000])
+@pytest.mark.parametrize("planted", [0, 3])
+def test_sparse_crowded_windows_need_no_colours(tiny_pieces, monkeypatch, planted, delta, ties):
+    from tmpp_scale.counting.three_edge import colours, crowded, memory
+
+    monkeypatch.setattr(memory, "_MEMORY_PER_EDGE", 4_000_000)
+    filtered, coloured = (
+        spy(monkeypatch, crowded, "in_triangles"),
+        spy(monkeypatch, colours, "colour_sets"),
+    )
+    two_sides = [(2 * u, 2 * v + 1, t) for u, v, t in random_edges(delta, 150, nodes=40, span=40)]
+    edges = two_sides + [(u + 1, v + 1, t) for u, v, t in random_edges(1, 8 * planted, 4, 40)]
+    counts = ts.count(edges, delta, ties=ties, every=13, memory="750MB", workers=1)
+    assert filtered and not coloured
+    assert cells(counts) == naive.snapshot_counts(edges, delta, 13, ties)
 
 
 def test_idle_threads_help_with_a_large_window(monkeypatch):

@@ -151,7 +151,7 @@ def write_counts(
     index.create(store, "counts", np.int64, column=len(motif_set.columns))
     # Each block reads from every partial, so the more there are, the larger the blocks.
     fit = job.budget.task // (4 * index.chunk * 8 * len(motif_set.columns))
-    chunks = max(1, min(fit, max(map(len, partials)) // 32))
+    chunks = max(1, min(fit, max(map(len, partials)) // 12))
     index.map(job, "Summing", partial(_write_block, store, index, motif_set, partials), chunks)
 
 

@@ -95,6 +95,12 @@ def stable_order(keys: np.ndarray) -> np.ndarray | None:
     return packed
 
 
+def sorting_order(keys: np.ndarray) -> np.ndarray:
+    """Like `stable_order`, but an array in any case."""
+    order = stable_order(keys)
+    return np.arange(len(keys)) if order is None else order
+
+
 def take_stretches(values: np.ndarray, stops: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """Join the stretches of the given lengths that end at `stops`."""
     places = np.repeat(stops - np.cumsum(lengths), lengths)

@@ -19,6 +19,9 @@ _COUNTS = (4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 19, 22, 26, 32, 37, 43, 52, 64, 86,
 _NODE_SAMPLE_STEP = 64
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
+type Partitions = tuple[np.ndarray, np.ndarray]
+"""Rows of edges, and how many of them each partition has."""
+
 
 @dataclass(frozen=True)
 class BucketCounts:
@@ -59,17 +62,12 @@ class BucketCounts:
                 break
         return count, needed
 
-    def group_centres(self, count: int, usual: int) -> Iterator[tuple[tuple[int, ...], range]]:
-        """Group each colour's buckets, with about `usual` edges to a group. Also its partitions."""
-        colour, loads = _colour_of_bucket(count), self.loads()
-        first = 0
+    def group_centres(self, usual: int) -> Iterator[range]:
+        """Group the buckets, with about `usual` ends of edges to a group."""
+        first, loads = 0, self.loads()
         for stop in range(1, BUCKETS + 1):
-            own = int(colour[first])
-            if stop == BUCKETS or colour[stop] != own or loads[first : stop + 1].sum() > usual:
-                partitions = (
-                    _partition(min(own, other), max(own, other)) for other in range(count)
-                )
-                yield tuple(partitions), range(first, stop)
+            if stop == BUCKETS or loads[first : stop + 1].sum() > usual:
+                yield range(first, stop)
                 first = stop
 
     def loads(self) -> np.ndarray:
@@ -97,26 +95,29 @@ def among(nodes: np.ndarray, buckets: range) -> np.ndarray:
     return (bucket >= buckets.start) & (bucket < buckets.stop)
 
 
-def touching(edges: np.ndarray, buckets: range) -> np.ndarray:
-    """Keep the edges of a partition that have an end among the buckets."""
-    inside = among(edges[:, :1].copy().view(np.uint32), buckets)
-    return edges.compress(inside[:, 0] | inside[:, 1], axis=0)
-
-
-def partition(
-    ends: np.ndarray, time: np.ndarray, start: int, count: int, salt: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Sort edges, from position `start` on, into a partition per pair of colours; also size those.
-
-    Each edge becomes a row: both its ends in one int64, its time and its position.
-    """
+def by_colours(count: int, salt: int, ends: np.ndarray, time: np.ndarray, start: int) -> Partitions:
+    """Sort edges, from position `start` on, into a partition per pair of colours."""
     colours = colour_of(ends, count, salt)
     low, high = np.minimum(colours[:, 0], colours[:, 1]), np.maximum(colours[:, 0], colours[:, 1])
-    partitions = _partition(low, high).astype(np.uint16)
-    order = np.argsort(partitions, kind="stable")
-    both_ends = ends.take(order, axis=0).view(np.int64)
-    edges = np.column_stack([both_ends, time.take(order), order + start])
-    return edges, np.bincount(partitions, minlength=_partition(0, count))
+    numbers = _partition(low, high).astype(np.uint16)
+    sizes = np.bincount(numbers, minlength=_partition(0, count))
+    return as_rows(ends, time, start, np.argsort(numbers, kind="stable")), sizes
+
+
+def by_centres(groups: list[range], ends: np.ndarray, time: np.ndarray, start: int) -> Partitions:
+    """Give each group of buckets the edges that have an end in it."""
+    group_of_bucket = np.arange(len(groups), dtype=np.uint16).repeat([*map(len, groups)])
+    numbers = group_of_bucket.take(colour_of(ends, BUCKETS, 0))
+    numbers[numbers[:, 0] == numbers[:, 1], 1] = len(groups)
+    sizes = np.bincount(numbers.ravel(), minlength=len(groups))[: len(groups)]
+    order = np.argsort(numbers, axis=None, kind="stable")[: sizes.sum()]
+    return as_rows(ends, time, start, order >> 1), sizes
+
+
+def as_rows(ends: np.ndarray, time: np.ndarray, start: int, chosen: np.ndarray) -> np.ndarray:
+    """In a partition an edge is a row: both its ends in one int64, its time and its position."""
+    both_ends = ends.take(chosen, axis=0).view(np.int64)
+    return np.column_stack([both_ends, time.take(chosen), chosen + start])
 
 
 def merge_partitions(partitions: list[np.ndarray], core: int) -> Span:

@@ -16,6 +16,7 @@ from tmpp_scale.counting.three_edge.kernels.prune import accompanied
 from tmpp_scale.counting.three_edge.shapes import Shapes, around_centres, centre_of
 from tmpp_scale.edges.windows import Window, cut_windows
 from tmpp_scale.motifs.grid import DIRECTED, MotifSet
+from tmpp_scale.runtime.arrays import sorting_order
 from tmpp_scale.runtime.budget import MB, Budget
 from tmpp_scale.runtime.compiled.cache_lines import Recycler
 from tmpp_scale.runtime.compiled.factorize import code_keys
@@ -112,7 +113,9 @@ class Counter:
         if self.shapes is Shapes.ALL:
             return self._by_shapes(span)
         if self.shapes is Shapes.STARS:
-            self.budget.ask_for(memory.needed(self.shapes, len(span), nodes // _FEW_SWEEPS))
+            self.budget.ask_for(
+                memory.needed(self.shapes, len(span), nodes // _FEW_SWEEPS, len(span))
+            )
             if memory.spare_rows(len(span), self.budget) > max(nodes // _MOST_SWEEPS, _SINKS):
                 return None
         self.budget.ask_for(needed)
@@ -152,7 +155,7 @@ class Counter:
     def _by_colours(self, span: Span, salt: int) -> Parts:
         counts = colours.BucketCounts.take(span.ends, salt)
         count, _ = memory.choose_colours(counts, self.shapes, self.budget)
-        edges, sizes = colours.partition(span.ends, span.time, 0, count, salt)
+        edges, sizes = colours.by_colours(count, salt, span.ends, span.time, 0)
         partitions = np.split(edges, np.cumsum(sizes)[:-1])
         for chosen, factor in colours.colour_sets(count):
             part = colours.merge_partitions([partitions[number] for number in chosen], span.core)
@@ -194,7 +197,7 @@ class Counter:
                     space,
                     threads if shared else 1,
                 )
-        order = np.argsort(nodes)
+        order = sorting_order(nodes.astype(np.int64))
         nodes = nodes.take(order)
         lengths, entries, totals = pack_rows(rows, order, nodes, factors)
         active = lengths > 0

@@ -6,7 +6,8 @@ from tmpp_scale.counting.three_edge.colours import BucketCounts
 from tmpp_scale.counting.three_edge.shapes import Shapes
 from tmpp_scale.runtime.budget import Budget, out_of_memory
 
-_MEMORY_PER_EDGE, _MEMORY_PER_NODE, _MEMORY_PER_HUB_EDGE = 125, 1200, 76
+_MEMORY_PER_EDGE, _MEMORY_PER_NODE, _MEMORY_PER_HUB_EDGE = 125, 1400, 76
+_FILTERED_PER_EDGE, _FILTERED_PER_NODE = 36, 16
 HELD_PER_EDGE = 32
 _MOST_EDGES = 1 << 28
 """The kernels keep positions, and products of counts of edges, in 32 bits."""
@@ -23,6 +24,12 @@ def needed(shapes: Shapes, edges: int, nodes: int, degree: int = 0, idle: int = 
     per_node = _MEMORY_PER_NODE // (4 if shapes is Shapes.TRIANGLES else 1)
     size = edges * _MEMORY_PER_EDGE + nodes * per_node + idle * HELD_PER_EDGE
     size += 0 if shapes is Shapes.TRIANGLES else degree * _MEMORY_PER_HUB_EDGE
+    return size if edges <= _MOST_EDGES else size << 20
+
+
+def to_filter(edges: int, nodes: int) -> int:
+    """What `in_triangles` takes, with the ends that it is given."""
+    size = edges * _FILTERED_PER_EDGE + nodes * _FILTERED_PER_NODE
     return size if edges <= _MOST_EDGES else size << 20
 
 

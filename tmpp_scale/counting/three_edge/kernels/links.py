@@ -13,6 +13,7 @@ from tmpp_scale.runtime.compiled.cache_lines import Recycler, fetch
 from tmpp_scale.runtime.compiled.jit import kernel, step
 from tmpp_scale.runtime.compiled.search import WIDTH
 
+ENDS = np.dtype([("source", np.uint32), ("target", np.uint32)])
 # `active` has a bit for each 64th of the piece that lies within delta after one of the link's
 # edges: a triangle whose sides share no bit has no instance. Its events begin at `start`.
 LINK = np.dtype([("active", np.uint64), ("head", np.uint32), ("start", np.uint32)])
@@ -42,16 +43,22 @@ class Links(NamedTuple):
 
 
 def link_edges(ends: np.ndarray, timing: np.ndarray, nodes: int, space: Recycler) -> Links:
-    count, degree = len(ends), np.zeros(nodes, np.uint32)
-    first, entries = np.zeros(nodes + 1, np.uint32), space.empty("entries", count, _ENTRY)
-    _sort_by_tail(ends, degree, first, entries)
-    links = space.empty("links", count + 1, LINK)
-    links = links[: _number_links(entries, first, np.zeros(nodes, np.uint32), links) + 1]
+    count, (first, links, entries, degree) = len(ends), find_links(ends, nodes, space)
     events, place = space.empty("events", count, EVENT), space.empty("place", count, np.uint32)
     los = space.empty("los", count + WIDTH, np.uint32)
     lists = events, los, space.empty("passed", count + 1, np.uint64)
     _list_events(entries, timing, links, lists, place)
     return Links(first, links, lists, place, degree)
+
+
+def find_links(ends: np.ndarray, nodes: int, space: Recycler) -> tuple[np.ndarray, ...]:
+    """Return `first`, the links with only their heads, each edge with its link, and `degree`."""
+    count, degree = len(ends), np.zeros(nodes, np.uint32)
+    first, entries = np.zeros(nodes + 1, np.uint32), space.empty("entries", count, _ENTRY)
+    _sort_by_tail(ends, degree, first, entries)
+    links = space.empty("links", count + 1, LINK)
+    found = _number_links(entries, first, np.zeros(nodes, np.uint32), links)
+    return first, links[: found + 1], entries, degree
 
 
 @kernel

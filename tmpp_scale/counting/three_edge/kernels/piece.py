@@ -8,10 +8,9 @@ import numpy as np
 from tmpp_scale.counting.three_edge.kernels import pairs, stars, triangles
 from tmpp_scale.counting.three_edge.kernels.bounds import TIMING, find_timing
 from tmpp_scale.counting.three_edge.kernels.cells import Rows
-from tmpp_scale.counting.three_edge.kernels.links import link_edges
+from tmpp_scale.counting.three_edge.kernels.links import ENDS, link_edges
 from tmpp_scale.runtime.compiled.cache_lines import Recycler
 
-ENDS = np.dtype([("source", np.uint32), ("target", np.uint32)])
 _SLICES_PER_THREAD = 16
 
 

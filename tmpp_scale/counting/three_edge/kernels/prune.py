@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tmpp_scale.runtime.compiled.cache_lines import aligned_zeros, fetch
+from tmpp_scale.counting.three_edge.kernels.links import ENDS, find_links
+from tmpp_scale.runtime.compiled.cache_lines import Recycler, aligned_zeros, fetch
 from tmpp_scale.runtime.compiled.jit import kernel
 
 _LATEST = np.dtype([("time", np.int64, (2,)), ("edge", np.uint32, (2,))])
@@ -33,3 +34,38 @@ def _count_company(
             node.time[1], node.edge[1] = node.time[0], node.edge[0]
             node.time[0], node.edge[0] = time[edge], edge + 1
         company[edge + 1] = found
+
+
+def in_triangles(ends: np.ndarray, nodes: int) -> np.ndarray:
+    """Mark the edges whose pair is a side of a triangle, at whatever times."""
+    first, links, entries, _ = find_links(ends.view(ENDS)[:, 0], nodes, Recycler())
+    marked = np.zeros(len(ends), bool)
+    _mark_sides(first, links, entries, np.zeros(nodes, np.uint32), marked)
+    return marked
+
+
+@kernel
+def _mark_sides(
+    first: np.ndarray, links: np.ndarray, entries: np.ndarray, after: np.ndarray, marked: np.ndarray
+) -> None:
+    """`after[w]` is one more than the latest link to w, which may be from the tail in hand."""
+    last = max(len(links) - 2, 0)
+    for u in range(len(first) - 1):
+        for uw in range(first[u], first[u + 1]):
+            after[links[uw].head] = uw + 1
+        for uv in range(first[u], first[u + 1]):
+            # The graph is far larger than the cache, and each step needs the one before it.
+            fetch(first[links[min(uv + 4 * _AHEAD, last)].head :], 0)
+            fetch(links[first[links[min(uv + 2 * _AHEAD, last)].head]], 0)
+            soon = links[min(uv + _AHEAD, last)].head
+            fetch(after[soon:], 0)
+            for vw in range(first[soon], min(first[soon + 1], first[soon] + _AHEAD)):
+                fetch(after[links[vw].head :], 0)
+            v = links[uv].head
+            for vw in range(first[v], first[v + 1]):
+                closing = np.int64(after[links[vw].head]) - 1
+                if closing >= first[u]:
+                    links[uv].active = links[vw].active = links[closing].active = 1
+    for entry in entries:
+        if links[entry.key >> 1].active:
+            marked[entry.edge] = True
