@@ -6,12 +6,14 @@ import pytest
 
 import tmpp_scale as ts
 from benchmarks.harness import tmpp
+from benchmarks.workloads import hard_shape
 
 BUDGET_MB, EDGES = 460, 3_000_000
 JOBS = {
     "reading, numbering and sorting text ids": "prepare text.csv",
     "counting and summing by snapshot": "count edges --delta 20000 --every 1000000",
     "a delta that holds half of the edges": "count edges --delta 1500000 --until 1500000",
+    "a hub with more leaves than fit": "count hub.parquet --delta 1000000",
     "sampling": "count edges --delta 2000 --sample 0.5",
     "null models": "significance edges --delta 2000 --replicates 2",
     "patterns": "count edges --delta 20000 --motif cycles",
@@ -37,6 +39,7 @@ def folder(tmp_path_factory):
     edges.head(EDGES // 10).with_columns(pl.col("time") + EDGES).write_parquet(
         folder / "later.parquet"
     )
+    hard_shape("hub", 400_000).write_parquet(folder / "hub.parquet")
     prepared = ts.prepare(edges, folder / "edges")
     ts.count(prepared, 20_000, output=folder / "counts")
     ts.features(prepared, 300_000, kind="refex", output=folder / "features")

@@ -1,5 +1,7 @@
 """The memory budget, and how it is shared between the process, its tasks and scratch arrays."""
 
+import ctypes
+import sys
 from dataclasses import dataclass, replace
 from math import ceil
 from pathlib import Path
@@ -81,6 +83,12 @@ def shared_budget(total: int, threads: int, held: int = 0) -> Budget:
     if budget.task < SMALLEST_TASK:
         raise budget.too_small(SMALLEST_TASK, f"{format_size(total)} is too little to run in")
     return budget
+
+
+def give_back_memory() -> None:
+    """Before a step that fills the budget: glibc keeps freed blocks, by hundreds of MB."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)
 
 
 def machine_memory() -> int:

@@ -17,12 +17,12 @@ from tmpp_scale.counting.three_edge.shapes import Shapes, around_centres, centre
 from tmpp_scale.edges.windows import Window, cut_windows
 from tmpp_scale.motifs.grid import DIRECTED, MotifSet
 from tmpp_scale.runtime.arrays import sorting_order
-from tmpp_scale.runtime.budget import MB, Budget
+from tmpp_scale.runtime.budget import MB, Budget, give_back_memory
 from tmpp_scale.runtime.compiled.cache_lines import Recycler
 from tmpp_scale.runtime.compiled.factorize import code_keys
 
 _CACHED_EDGES, _CORE_PER_HALO = 1 << 16, 16
-_EDGES_PER_QUIET_NODE = 6
+_EDGES_PER_QUIET_NODE, _MOSTLY = 6, 0.95
 _AMPLE_MEMORY = 400 * MB
 """Past this, centres are split into groups, as that is cheap and fresh memory is not."""
 _STEP, _DEGREE_STEP = 256, 251
@@ -52,11 +52,7 @@ class Counter:
         if span.core >= len(span):
             return
         span = span.window(span.core, len(span), self.delta)
-        codes, firsts = code_keys(span.ends.reshape(-1))
-        if len(firsts) * _EDGES_PER_QUIET_NODE > len(span):
-            kept = accompanied(codes.reshape(-1, 2), span.time, self.delta, len(firsts))
-            span = span.take(kept)
-            codes, firsts = code_keys(codes.reshape(-1, 2).take(kept, axis=0).reshape(-1))
+        span, codes, firsts = self._coded(span)
         if len(span) < max(3, span.core + 1):
             return
         sizes = self._measure(span, codes, len(firsts))
@@ -64,7 +60,8 @@ class Counter:
         # What is kept adds to what other pieces need, so it must be a small share.
         self.recycler.largest = np.maximum(self.recycler.largest, sizes)
         share = self.budget.task // self.budget.shares
-        if memory.needed(Shapes.ALL, *self.recycler.largest) > share * _KEPT_SHARE:
+        keeps = memory.needed(Shapes.ALL, *self.recycler.largest) <= share * _KEPT_SHARE
+        if not keeps:
             self.recycler.clear()
         parts = self._split(span, needed, len(firsts), depth + 1)
         if parts is None:
@@ -73,8 +70,9 @@ class Counter:
             if needed > self.budget.task:
                 yield from self._by_leaves(coded, nodes, weight)
             else:
+                factors = weight * self.shapes.columns()
                 yield self._count_coded(
-                    coded, nodes, weight * self.shapes.columns(), weight, needed
+                    coded, nodes, factors, weight, needed, self.recycler if keeps else Recycler()
                 )
             return
         del codes, firsts
@@ -82,6 +80,15 @@ class Counter:
         for shapes, part, factor in parts:
             counter = replace(self, shapes=shapes, budget=budget)
             yield from counter.count(part, weight * factor, depth + 1)
+
+    def _coded(self, span: Span) -> tuple[Span, np.ndarray, np.ndarray]:
+        """Code the ends, after leaving out edges that can be in no instance if those are many."""
+        codes, firsts = code_keys(span.ends.reshape(-1))
+        if len(firsts) * _EDGES_PER_QUIET_NODE > len(span):
+            kept = accompanied(codes.reshape(-1, 2), span.time, self.delta, len(firsts))
+            if len(kept) < _MOSTLY * len(span):
+                return span.take(kept), *code_keys(codes.reshape(-1, 2).take(kept, axis=0).ravel())
+        return span, codes, firsts
 
     def _measure(self, span: Span, codes: np.ndarray, nodes: int) -> tuple[int, int, int, int]:
         """Return the sizes that `memory.needed` takes."""
@@ -136,13 +143,16 @@ class Counter:
 
         A leaf earns only from the centre's sums, so the other leaves can share a few rows.
         """
+        space = Recycler()
         room, centre = memory.spare_rows(len(coded), self.budget), np.flatnonzero(nodes % 2 == 0)
         factors, leaves = weight * self.shapes.columns(), np.flatnonzero(nodes % 2)
         for group in np.array_split(leaves, -(-len(leaves) // room)):
             own = np.concatenate([centre, group])
             row_of = np.arange(len(nodes), dtype=np.uint32) % _SINKS + len(own)
             row_of[own] = np.arange(len(own))
-            yield self._count_coded(coded, nodes[own], factors, weight, self.budget.task, row_of)
+            yield self._count_coded(
+                coded, nodes[own], factors, weight, self.budget.task, space, row_of
+            )
             # The centre has had its counts, and the instances are known.
             factors[0], weight = 0, 0
 
@@ -168,9 +178,11 @@ class Counter:
         factors: np.ndarray,
         weight: int,
         needed: int,
+        space: Recycler,
         row_of: np.ndarray | None = None,
     ) -> Tally:
-        space = self.recycler if self.recycler.largest.any() else Recycler()
+        if needed > self.budget.task * _KEPT_SHARE:
+            give_back_memory()
         rows = empty_rows(
             0 if self.shapes is Shapes.TRIANGLES else len(nodes) + _SINKS * (row_of is not None),
             0 if self.shapes is Shapes.STARS else len(nodes),

@@ -6,7 +6,7 @@ from tmpp_scale.counting.three_edge.colours import BucketCounts
 from tmpp_scale.counting.three_edge.shapes import Shapes
 from tmpp_scale.runtime.budget import Budget, out_of_memory
 
-_MEMORY_PER_EDGE, _MEMORY_PER_NODE, _MEMORY_PER_HUB_EDGE = 125, 1400, 76
+_MEMORY_PER_EDGE, _MEMORY_PER_NODE, _MEMORY_PER_HUB_EDGE = 125, 1400, 64
 _FILTERED_PER_EDGE, _FILTERED_PER_NODE = 36, 16
 HELD_PER_EDGE = 32
 _MOST_EDGES = 1 << 28

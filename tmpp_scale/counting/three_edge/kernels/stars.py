@@ -72,7 +72,7 @@ def count_stars(
     if not len(chosen):
         return 0.0
     stops = np.cumsum(linked.degree, dtype=np.uint32)
-    # The timing is in the events by now, so its memory is free.
+    # Memory that linking used is taken again under its old names.
     starts, spokes = (
         stops - linked.degree,
         space.empty("timing", 2 * len(ends) + _EVENTS_AHEAD, _SPOKE),
@@ -81,7 +81,7 @@ def count_stars(
     _sort_by_centre(ends, linked.place, row_of, starts.copy(), spokes)
     longest = int(linked.degree.max()) + WIDTH
     sums = space.empty("sums", longest, (np.int64, LANES))
-    own = space.empty("own los", longest, np.uint32), space.empty("own", longest, np.uint64), sums
+    own = space.empty("place", longest, np.uint32), space.empty("entries", longest, np.uint64), sums
     return _count(chosen, starts, stops, spokes, linked.lists[0], own, row_of, rows)
 
 
