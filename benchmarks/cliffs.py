@@ -43,6 +43,15 @@ def snapshots(flags: argparse.Namespace) -> None:
     table.row("99,000", many, versus(many.seconds / few.seconds, at_most=3))
 
 
+def sparse(flags: argparse.Namespace) -> None:
+    """Millions of quiet nodes, and a delta that holds half of the edges. The target is 60 s."""
+    path, store = flags.work / "sim46.parquet", flags.work / "cliffs.zarr"
+    workloads.cached(path, partial(ts.simulate, nodes=11_000_000, duration=50))
+    run = harness.tmpp("count", path, "--delta", 25, "--memory", "4GB", "-o", store, "--force")
+    table = Table("46M edges on 11M nodes", ["tmpp count", "of the target", "of the budget"])
+    table.row(run, versus(run.seconds / 60, at_most=1), versus(run.peak_mb / 4000, at_most=1))
+
+
 def _column_sums(counts: ts.Counts) -> np.ndarray:
     """Each node is weighted by its id, so counts that went to another node show. Sums wrap."""
     weighted = pl.exclude("node") * (pl.col("node") + 1)
@@ -51,8 +60,8 @@ def _column_sums(counts: ts.Counts) -> np.ndarray:
 
 if __name__ == "__main__":
     parser = harness.parser(__doc__)
-    parser.add_argument("--shapes", nargs="+", default=["hub", "book", "wide"])
+    parser.add_argument("--shapes", nargs="+", default=["hub", "book", "wide", "clique"])
     parser.add_argument("--edges", type=int, default=2 * 10**6)
     parser.add_argument("--memory", nargs="+", default=["1GB", "2GB"])
     parser.add_argument("--workers", type=int, nargs="+", default=[1, 2, 8])
-    harness.run_parts(parser, crowded, snapshots)
+    harness.run_parts(parser, crowded, snapshots, sparse)

@@ -1,8 +1,6 @@
 """Exact profiles beside SNAP, FAST and Raphtory: whole processes, from the same text file."""
 
 import argparse
-import sys
-from importlib.util import find_spec
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -11,14 +9,12 @@ from benchmarks import harness
 from benchmarks.harness import Measured, Table, process, tmpp, versus
 from benchmarks.workloads import (
     CM160,
-    CM1600,
-    COLLEGE,
     DAY,
     HOUR,
+    LARGE,
     STANDARD,
     UNTUNED,
     WEEK,
-    Tiling,
     cached,
 )
 
@@ -61,17 +57,17 @@ class Race:
 
 
 def standard(flags: argparse.Namespace) -> None:
-    race = Race("10M edges", flags, target=3)
+    race = Race("10M edges", flags, target=3.5)
     for tiling in STANDARD:
         for delta in (HOUR, DAY, WEEK):
             tiling.check(flags.shared, race.run(tiling.name, tiling.file(flags), delta), delta)
     if race.ratios:
-        print(f"\nGeometric mean: {versus(geometric_mean(race.ratios), at_least=4)}")
+        print(f"\nGeometric mean: {versus(geometric_mean(race.ratios), at_least=6)}")
 
 
 def large(flags: argparse.Namespace) -> None:
-    race = Race("100M edges", flags, target=5)
-    for tiling in (CM1600, Tiling("cm160x10", COLLEGE, 160, 10)):
+    race = Race("100M edges", flags, target=6)
+    for tiling in LARGE:
         tiling.check(flags.shared, race.run(tiling.name, tiling.file(flags), DAY), DAY)
 
 
@@ -84,12 +80,11 @@ def untuned(flags: argparse.Namespace) -> None:
 
 
 def raphtory(flags: argparse.Namespace) -> None:
-    if not find_spec("raphtory"):
-        print("\nRaphtory is not installed.")
+    if not flags.raphtory:
         return
     path, output = CM160.file(flags), flags.work / "out.zarr"
     ours = tmpp("count", path, "--delta", DAY, "-o", output, "--force", repeat=flags.repeat)
-    peer = process(sys.executable, "-c", _RAPHTORY, path, DAY)
+    peer = process(flags.raphtory, "-c", _RAPHTORY, path, DAY)
     table = Table("Per-node counts", ["input", "delta", "tmpp count", "Raphtory", "speed-up"])
     table.row(CM160.name, f"{DAY:,}", ours, peer, versus(peer.seconds / ours.seconds, at_least=10))
 
@@ -98,6 +93,7 @@ if __name__ == "__main__":
     flags = harness.parser(__doc__)
     flags.add_argument("--snap", help="the path of SNAP's temporalmotifsmain")
     flags.add_argument("--fast", help="the path of FAST_temporal_motif")
+    flags.add_argument("--raphtory", help="the path of a Python that has Raphtory and Polars")
     flags.add_argument("--repeat", type=int, default=3, help="keep the fastest of so many runs")
     flags.add_argument("--patience", type=float, default=10, help="stop a peer at this ratio")
     harness.run_parts(flags, standard, large, untuned, raphtory)

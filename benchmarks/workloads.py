@@ -127,6 +127,11 @@ EU30 = Tiling("eu30", EMAIL, 10, 3)
 MO20 = Tiling("mo20", MATH, 20)
 STANDARD = (CM160, EU30, MO20)
 CM1600 = Tiling("cm1600", COLLEGE, 16, 100)
+LARGE = (
+    CM1600,
+    Tiling("cm160x10", COLLEGE, 160, 10),
+    Tiling("sd700", "13_slashdot_reply.txt", 20, 35),
+)
 
 # Each has a way to make it, and its delta.
 UNTUNED = {
