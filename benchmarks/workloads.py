@@ -130,7 +130,7 @@ CM1600 = Tiling("cm1600", COLLEGE, 16, 100)
 LARGE = (
     CM1600,
     Tiling("cm160x10", COLLEGE, 160, 10),
-    Tiling("sd700", "13_slashdot_reply.txt", 20, 35),
+    Tiling("au360", "sx-askubuntu-a2q.txt.gz", 40, 9),
 )
 
 # Each has a way to make it, and its delta.

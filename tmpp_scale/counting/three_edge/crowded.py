@@ -101,12 +101,14 @@ def _measure(edges: Edges, scratch: Scratch, budget: Budget, window: Window) -> 
 
 def _find_sides(edges: Edges, scratch: Scratch, budget: Budget, window: Window) -> Segment | None:
     """In a sparse graph few edges are in any triangle. Finding them costs far less than colours."""
-    needed = memory.to_filter(window.stop - window.start, edges.nodes)
+    # A watch list's edges have more nodes than labels.
+    nodes = 1 + max(int(edges.ends[rows].max()) for rows in _blocks(window))
+    needed = memory.to_filter(window.stop - window.start, nodes)
     if needed > budget.alone().task:
         return None
     with reserve(budget, scratch, needed):
         ends = np.require(edges.ends[window.start : window.stop], None, ["C", "W"])
-        kept = np.flatnonzero(in_triangles(ends, edges.nodes))
+        kept = np.flatnonzero(in_triangles(ends, nodes))
         if len(kept) > memory.most_edges(budget):
             return None
         rows = colours.as_rows(ends, edges.time[window.start : window.stop], window.start, kept)
