@@ -40,6 +40,8 @@ def folder(tmp_path_factory):
         folder / "later.parquet"
     )
     hard_shape("hub", 400_000).write_parquet(folder / "hub.parquet")
+    # Compiling takes memory of its own, and these kernels take the most.
+    ts.events(text.head(1000), 20_000)
     prepared = ts.prepare(edges, folder / "edges")
     ts.count(prepared, 20_000, output=folder / "counts")
     ts.features(prepared, 300_000, kind="refex", output=folder / "features")

@@ -86,7 +86,7 @@ def shared_budget(total: int, threads: int, held: int = 0) -> Budget:
 
 
 def give_back_memory() -> None:
-    """Before a step that fills the budget: glibc keeps freed blocks, by hundreds of MB."""
+    """Return freed blocks to the system. glibc keeps them, by hundreds of MB."""
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
         libc.malloc_trim(0)
 

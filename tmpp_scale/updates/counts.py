@@ -174,7 +174,7 @@ def _add_rows(
         else:
             store.create(name, {"node": len(index)}, np.int64, (index.chunk,))
     # A block reads a chunk too many from each store, which counts for less the larger it is.
-    fit = job.budget.task // (6 * index.deltas * index.chunk * index.columns * 8)
+    fit = job.budget.task // (10 * index.deltas * index.chunk * index.columns * 8)
     task = partial(_add_block, store, index, names, segments)
     index.map(job, "Adding", task, max(1, min(fit, 4)))
 

@@ -14,6 +14,7 @@ import numpy.typing as npt
 from numba.core import caching, event
 from numba.core.runtime import rtsys
 
+from tmpp_scale.runtime.budget import give_back_memory
 from tmpp_scale.runtime.progress import notify
 
 _PACKAGE = Path(__file__).parents[2]
@@ -98,7 +99,7 @@ class _CompileNotice(event.Listener):
             notify("Compiling the kernels. This takes some seconds, and happens only once.")
 
     def on_end(self, ended: Any) -> None:
-        pass
+        give_back_memory()
 
 
 event.register("numba:compile", _CompileNotice())
