@@ -40,8 +40,6 @@ def folder(tmp_path_factory):
         folder / "later.parquet"
     )
     hard_shape("hub", 400_000).write_parquet(folder / "hub.parquet")
-    # Compiling takes memory of its own, and these kernels take the most.
-    ts.events(text.head(1000), 20_000)
     prepared = ts.prepare(edges, folder / "edges")
     ts.count(prepared, 20_000, output=folder / "counts")
     ts.features(prepared, 300_000, kind="refex", output=folder / "features")
@@ -62,4 +60,7 @@ def test_the_peak_is_within_the_budget(folder, monkeypatch, job):
     monkeypatch.chdir(folder)
     words = JOBS[job].split()
     words += [] if words[0] == "update" else ["--force"] + ["-o", "out"] * ("-o" not in words)
+    if words[0] == "events":
+        # Compiling takes memory of its own, and these kernels take the most.
+        tmpp(*words, "--memory", f"{BUDGET_MB}MB")
     assert 150 < tmpp(*words, "--memory", f"{BUDGET_MB}MB").peak_mb <= BUDGET_MB
