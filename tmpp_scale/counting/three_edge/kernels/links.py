@@ -61,6 +61,17 @@ def find_links(ends: np.ndarray, nodes: int, space: Recycler) -> tuple[np.ndarra
     return first, links[: found + 1], entries, degree
 
 
+@step
+def fetch_onward(first: np.ndarray, links: np.ndarray, link: int, by_node: np.ndarray) -> int:
+    """Ask early for what a walk from the heads of the next links will read. Return a near head."""
+    last = max(len(links) - 2, 0)
+    later, soon = links[min(link + _AHEAD, last)].head, links[min(link + _AHEAD // 2, last)].head
+    fetch(first[later:], 0)
+    fetch(by_node[later:], 0)
+    fetch(links[first[soon]], 0)
+    return links[min(link + _AHEAD // 4, last)].head
+
+
 @kernel
 def _sort_by_tail(
     ends: np.ndarray, degree: np.ndarray, first: np.ndarray, entries: np.ndarray

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tmpp_scale.counting.three_edge.kernels.links import ENDS, find_links
+from tmpp_scale.counting.three_edge.kernels.links import ENDS, fetch_onward, find_links
 from tmpp_scale.runtime.compiled.cache_lines import Recycler, aligned_zeros, fetch
 from tmpp_scale.runtime.compiled.jit import kernel
 
@@ -49,16 +49,12 @@ def _mark_sides(
     first: np.ndarray, links: np.ndarray, entries: np.ndarray, after: np.ndarray, marked: np.ndarray
 ) -> None:
     """`after[w]` is one more than the latest link to w, which may be from the tail in hand."""
-    last = max(len(links) - 2, 0)
     for u in range(len(first) - 1):
         for uw in range(first[u], first[u + 1]):
             after[links[uw].head] = uw + 1
         for uv in range(first[u], first[u + 1]):
             # The graph is far larger than the cache, and each step needs the one before it.
-            fetch(first[links[min(uv + 4 * _AHEAD, last)].head :], 0)
-            fetch(links[first[links[min(uv + 2 * _AHEAD, last)].head]], 0)
-            soon = links[min(uv + _AHEAD, last)].head
-            fetch(after[soon:], 0)
+            soon = fetch_onward(first, links, np.int64(uv), after)
             for vw in range(first[soon], min(first[soon + 1], first[soon] + _AHEAD)):
                 fetch(after[links[vw].head :], 0)
             v = links[uv].head

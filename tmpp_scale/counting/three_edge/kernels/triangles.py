@@ -21,7 +21,7 @@ from tmpp_scale.counting.three_edge.kernels.couples import (
     find_ties,
     turned,
 )
-from tmpp_scale.counting.three_edge.kernels.links import Links
+from tmpp_scale.counting.three_edge.kernels.links import Links, fetch_onward
 from tmpp_scale.counting.three_edge.kernels.simd import (
     LANES,
     add_to,
@@ -75,11 +75,15 @@ def _count(
             active_with_u[links[uw].head], link_with_u[links[uw].head] = links[uw].active, uw
         for uv in range(first[u], first[u + 1]):
             v, active = links[uv].head, links[uv].active
+            fetch_onward(first, links, np.int64(uv), active_with_u)
             for vw in range(first[v], first[v + 1]):
                 w = links[vw].head
                 if active & links[vw].active & active_with_u[w]:
                     corners, sides = _arrange(links, (np.uint32(u), v, w), uv, link_with_u[w], vw)
-                    added = 0.0
+                    added, far = 0.0, links[vw].start
+                    fetch(lists[0][far], 0)
+                    fetch(lists[1][far:], 0)
+                    fetch(lists[2][far:], 0)
                     for line in range(TRIANGLE_LINES):
                         fetch(rows, TRIANGLE_LINES * v + line)
                         fetch(rows, TRIANGLE_LINES * w + line)
