@@ -51,6 +51,7 @@ def tiny_pieces(monkeypatch):
     sizes = {
         "counting.three_edge.kernel._SMALLEST_CORE": 7,
         "counting.three_edge.crowded._BLOCK": 16,
+        "counting.three_edge.kernel.INDEX_STEP": 2,
         "counting.plan.INDEX_STEP": 2,
         "counting.by_snapshot._SMALL_WINDOW": 14,
         "counting.by_snapshot._STACKED_EDGES": 30,

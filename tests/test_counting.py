@@ -238,6 +238,17 @@ def test_sparse_crowded_windows_need_no_colours(tiny_pieces, monkeypatch, plante
     assert cells(counts) == naive.snapshot_counts(edges, delta, 13, ties)
 
 
+@pytest.mark.parametrize(("delta", "split"), [(1, False), (25, True), (1000, True)])
+def test_long_halos_on_many_nodes_are_split_in_any_memory(monkeypatch, tiny_pieces, delta, split):
+    from tmpp_scale.counting.three_edge import kernel
+
+    monkeypatch.setattr(kernel, "_MANY_NODES", 5)
+    monkeypatch.setattr(kernel, "_LONG_HALO", 40)
+    crowded, edges = spy(monkeypatch, kernel, "split_by_colours"), random_edges(3, 150, 14, 40)
+    assert cells(ts.count(edges, delta, memory="4GB")) == naive.counts(edges, delta)
+    assert bool(crowded) == split
+
+
 def test_idle_threads_help_with_a_large_window(monkeypatch):
     from tmpp_scale.counting.three_edge import counter
 

@@ -89,6 +89,8 @@ class Piece:
     """If given, it stands only for the instances that end with these edges, class by class."""
     memory: int = 0
     """What its task reserves, if that is more than one thread's share."""
+    crowded: bool = False
+    """Whether its kernel would split it even if a task could load it."""
 
     @property
     def size(self) -> int:

@@ -39,18 +39,13 @@ def split_crowded(
     most_alone, share = _most_alone(job, kernel, edges), job.budget.task
     # Where pieces are few, the large ones also get the threads that would be idle.
     per_thread = max(total // job.executor.threads, 1)
-    fitting = [
-        replace(
-            piece,
-            memory=max(
-                share * piece.size // most,
-                share * min(piece.size // per_thread, job.budget.threads),
-            ),
-        )
-        for piece in pieces
-        if piece.size <= most_alone
-    ]
-    crowded = [piece for piece in pieces if piece.size > most_alone]
+    fitting, crowded = [], []
+    for piece in pieces:
+        if piece.crowded or piece.size > most_alone:
+            crowded.append(piece)
+        else:
+            idle = share * min(piece.size // per_thread, job.budget.threads)
+            fitting.append(replace(piece, memory=max(share * piece.size // most, idle)))
     return fitting + (kernel.split(job, edges, crowded) if crowded else [])
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from tmpp_scale.counting.kernel import Span
 from tmpp_scale.runtime.arrays import stable_order
+from tmpp_scale.runtime.compiled.factorize import code_keys
 
 BUCKETS = 256
 _COUNTS = (4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 19, 22, 26, 32, 37, 43, 52, 64, 86, 128)
@@ -36,12 +37,11 @@ class BucketCounts:
         buckets = (hashes >> np.uint64(56)).astype(np.int64)
         edges = np.bincount(buckets[:, 0] * BUCKETS + buckets[:, 1], minlength=BUCKETS**2)
         sampled = (hashes >> np.uint64(32)) % np.uint64(_NODE_SAMPLE_STEP) == 0
-        return cls(edges.reshape(BUCKETS, BUCKETS), np.unique(ends[sampled]))
+        return cls(edges.reshape(BUCKETS, BUCKETS), _distinct(ends[sampled]))
 
     def __add__(self, other: BucketCounts) -> BucketCounts:
-        return BucketCounts(
-            self.edges + other.edges, np.union1d(self.sampled_nodes, other.sampled_nodes)
-        )
+        nodes = np.concatenate([self.sampled_nodes, other.sampled_nodes])
+        return BucketCounts(self.edges + other.edges, _distinct(nodes))
 
     def choose_colours(self, needs: Callable[[int, int], int], memory: int) -> tuple[int, int]:
         """Return the fewest colours whose largest piece fits, and what that piece needs.
@@ -129,6 +129,11 @@ def merge_partitions(partitions: list[np.ndarray], core: int) -> Span:
     return Span(
         ends.copy().view(np.uint32).reshape(-1, 2), time.copy(), int((position < core).sum())
     )
+
+
+def _distinct(nodes: np.ndarray) -> np.ndarray:
+    """Several times as fast as `np.unique`."""
+    return nodes.take(code_keys(nodes)[1])
 
 
 def _partition(low: Any, high: Any) -> Any:

@@ -56,7 +56,8 @@ class _Split(NamedTuple):
     def pieces(self, whole: Piece, sent: list[list[Segment]]) -> Iterator[Piece]:
         """`sent` has the segments of each of the partitioners."""
         if self.sides is not None:
-            yield replace(whole, part=ColourPart([self.sides], (0,), Shapes.TRIANGLES))
+            part = ColourPart([self.sides], (0,), Shapes.TRIANGLES)
+            yield replace(whole, part=part, memory=memory.to_load(self.sides.rows))
         for partitions, weight in colours.colour_sets(self.colours) if self.colours else ():
             part = ColourPart(sent[0], partitions, Shapes.TRIANGLES if self.centres else Shapes.ALL)
             yield replace(whole, weight=weight * whole.weight, part=part, memory=self.memory)
@@ -109,7 +110,7 @@ def _find_sides(edges: Edges, scratch: Scratch, budget: Budget, window: Window) 
     with reserve(budget, scratch, needed):
         ends = np.require(edges.ends[window.start : window.stop], None, ["C", "W"])
         kept = np.flatnonzero(in_triangles(ends, nodes))
-        if len(kept) > memory.most_edges(budget):
+        if len(kept) > memory.most_edges(budget.alone()):
             return None
         rows = colours.as_rows(ends, edges.time[window.start : window.stop], window.start, kept)
         return send_partitions(scratch, rows, np.array([len(rows)]))

@@ -1,7 +1,7 @@
 """The three-edge kernel, as plans see it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from tmpp_scale.counting.three_edge import colours, memory
 from tmpp_scale.counting.three_edge.counter import Counter, motif_totals
 from tmpp_scale.counting.three_edge.crowded import ColourPart, split_by_colours
 from tmpp_scale.counting.three_edge.shapes import Shapes, around_centres
-from tmpp_scale.edges.edge_list import Edges
+from tmpp_scale.edges.edge_list import INDEX_STEP, Edges
+from tmpp_scale.edges.windows import halo_starts
 from tmpp_scale.motifs.grid import COLUMNS, MotifSet
 from tmpp_scale.runtime.arrays import LazyArray
 from tmpp_scale.runtime.budget import Budget
@@ -22,6 +23,7 @@ lazy from tmpp_scale.counting.three_edge.kernels.nearby import mark_nearby
 _SMALLEST_CORE, _LARGE_CORE, _LARGEST_CORE = 1 << 17, 1 << 20, 1 << 22
 _FEW_PIECES, _MANY_PIECES = 16, 48
 _MOST_SLOT_BITS = 22
+_MANY_NODES, _LONG_HALO = 1 << 20, 1 << 23
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,10 @@ class ThreeEdgeKernel:
     def balance(
         self, job: Job, edges: Edges, pieces: list[Piece], effort: float, nodes: LazyArray | None
     ) -> list[Piece]:
-        return pieces
+        # However much memory there is, rows for millions of nodes are best filled a few at a time.
+        if edges.nodes <= _MANY_NODES:
+            return pieces
+        return [replace(piece, crowded=_has_long_halos(edges, piece)) for piece in pieces]
 
     def split(self, job: Job, edges: Edges, crowded: list[Piece]) -> list[Piece]:
         return split_by_colours(job, edges, crowded)
@@ -67,3 +72,11 @@ class ThreeEdgeKernel:
             span = around_centres(span, colours.among(span.ends, piece.part.centres))
         counter = Counter(self.motif_set, piece.delta, self.strict, budget, self._recycler, shapes)
         return counter.count(span, piece.weight)
+
+
+def _has_long_halos(edges: Edges, piece: Piece) -> bool:
+    if piece.size <= _LONG_HALO:
+        return False
+    times = edges.time_index[piece.window.start // INDEX_STEP : -(-piece.window.stop // INDEX_STEP)]
+    places = np.arange(len(times))
+    return bool((places - halo_starts(times, places, piece.delta)).max() * INDEX_STEP > _LONG_HALO)
