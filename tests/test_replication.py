@@ -211,3 +211,20 @@ def test_bad_accounts_are_unusual(load, delta, least):
 
 def test_scales_asks_for_weeks_of_slow_payments():
     assert int(ts.scales(amlsim(shared("data").parent)[0]).suggested) >= 14
+
+
+@pytest.mark.parametrize("groups", [1, 3, 200])
+def test_the_nearest_leafs_cluster_is_exact(monkeypatch, groups):
+    from scipy.spatial.distance import cdist
+
+    from tmpp_scale.analysis import distances
+
+    monkeypatch.setattr(distances, "_TILE", 32)
+    rng = np.random.default_rng(groups)
+    leaves, points = rng.dirichlet(np.ones(9), 150), rng.dirichlet(np.ones(9), 500)
+    # Single precision cannot tell these twins apart.
+    leaves = np.vstack([leaves, leaves[:50] + rng.normal(0, 1e-9, (50, 9))])
+    group = 2 * rng.integers(0, groups, len(leaves))
+    found = distances.Groups(leaves, group)
+    assert found.nearest(points).tolist() == group[cdist(points, leaves).argmin(axis=1)].tolist()
+    assert not len(found.nearest(points[:0]))

@@ -7,6 +7,7 @@ lazy from scipy.sparse import csc_array
 
 METRICS = ("euclidean", "hellinger")
 _BLOCK_CELLS, _FEWEST_ROWS = 1 << 19, 48
+_TILE, _ROUNDING = 1024, 3e-5
 
 
 def to_points(profiles: np.ndarray, metric: str) -> np.ndarray:
@@ -40,6 +41,33 @@ class Targets:
         for rows, block in self.blocks(points):
             found[rows] = block.argmin(axis=1)
         return found
+
+
+class Groups:
+    """Points in numbered groups, to find the group of the nearest one."""
+
+    def __init__(self, points: np.ndarray, group: np.ndarray) -> None:
+        firsts, _ = distinct_rows(points)
+        order = firsts.take(np.argsort(group.take(firsts), kind="stable"))
+        self._group, ordered = group.take(order), points.take(order, axis=0)
+        self._exact = Targets(ordered, np.float64)
+        self._starts = np.flatnonzero(np.diff(self._group, prepend=-1))
+        self._tiles = [Targets(ordered[at : at + _TILE]) for at in range(0, len(order), _TILE)]
+
+    def nearest(self, points: np.ndarray) -> np.ndarray:
+        """Single precision is twice as fast, and decides all but the close calls."""
+        least = np.full((len(points), len(self._starts) + 1), np.inf, np.float32)
+        for number, tile in enumerate(self._tiles):
+            starts = self._starts - number * _TILE
+            own = np.flatnonzero((starts < _TILE) & (np.append(starts[1:], _TILE) > 0))
+            for rows, block in tile.blocks(points):
+                found = np.minimum.reduceat(block, starts[own].clip(0), axis=1)
+                least[rows, own] = np.minimum(least[rows, own], found)
+        group = self._group[self._starts[least.argmin(axis=1)]]
+        least.partition(1)
+        close = np.flatnonzero(least[:, 1] - least[:, 0] < _ROUNDING * (1 + squares(points)))
+        group[close] = self._group[self._exact.nearest(points[close])]
+        return group
 
 
 def squares(points: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from tmpp_scale.analysis.distances import Targets, to_points
+from tmpp_scale.analysis.distances import Groups, to_points
 from tmpp_scale.analysis.unusual import Reference, list_all
 from tmpp_scale.edges.lookup import take_rows
 from tmpp_scale.errors import TmppError
@@ -60,13 +60,15 @@ def apply_model(model: Store, counts: CountTable, options: Resources) -> pl.Data
     )
     profiles = ProfileTable(counts.store, selection)
     with scanning(profiles, options) as scan:
-        leaves = Targets(model["leaf_point"][:], np.float64) if "leaf_point" in model else None
+        leaves = None
+        if "leaf_point" in model:
+            leaves = Groups(model["leaf_point"][:], model["leaf_cluster"][:])
         reference = Reference(model["reference"][:])
         return list_all(scan, partial(_describe, model, reference, leaves, profiles))
 
 
 def _describe(
-    model: Store, reference: Reference, leaves: Targets | None, profiles: CountTable, rows: Rows
+    model: Store, reference: Reference, leaves: Groups | None, profiles: CountTable, rows: Rows
 ) -> pl.DataFrame:
     table, settings = reference.describe(profiles, rows), model.attrs["settings"]
     if leaves is None:
@@ -76,5 +78,5 @@ def _describe(
         enough &= take_rows(profiles.store["events"], rows.nodes) >= settings["min_events"]
     nearest = leaves.nearest(to_points(rows.values[enough], settings["metric"]))
     cluster = pl.repeat(None, len(table), dtype=pl.Int64, eager=True).alias("cluster")
-    cluster.scatter(np.flatnonzero(enough), model["leaf_cluster"][:][nearest])
+    cluster.scatter(np.flatnonzero(enough), nearest)
     return table.insert_column(table.get_column_index("score"), cluster)
