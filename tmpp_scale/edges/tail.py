@@ -35,5 +35,5 @@ def read_tail(store: Store) -> Edges | None:
         return None
     labels = store["tail_node" if "tail_node" in store else "node"]
     ends, time, clock = store["tail_ends"], store["tail_time"], Clock(**store.attrs["clock"])
-    flags = store["tail_flags"] if "tail_flags" in store else None  # noqa: SIM401
+    flags = store["tail_flags"] if "tail_flags" in store else None
     return Edges(ends, time, time[:0], labels, clock, store.attrs["input"], flags=flags)
