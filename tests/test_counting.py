@@ -249,6 +249,19 @@ def test_long_halos_on_many_nodes_are_split_in_any_memory(monkeypatch, tiny_piec
     assert bool(crowded) == split
 
 
+@pytest.mark.parametrize(("shape", "shared"), [("hub", False), ("clique", True)])
+def test_threads_are_given_up_only_if_that_saves_as_many_colours(shape, shared):
+    from benchmarks.workloads import hard_shape
+    from tmpp_scale.counting.three_edge import colours, memory, shapes
+    from tmpp_scale.runtime.budget import MB, Budget
+
+    ends = hard_shape(shape, 2 * 10**6).drop("time").to_numpy(order="c").astype(np.uint32)
+    counts, budget = colours.BucketCounts.take(ends, 0), Budget(700 * MB, 2, 123 * MB)
+    _, size = memory.choose_colours(counts, shapes.Shapes.ALL, budget)
+    assert (size <= budget.task) == shared
+    assert size <= budget.alone().task
+
+
 def test_idle_threads_help_with_a_large_window(monkeypatch):
     from tmpp_scale.counting.three_edge import counter
 

@@ -11,7 +11,7 @@ _FILTERED_PER_EDGE, _FILTERED_PER_NODE = 36, 16
 HELD_PER_EDGE = 32
 _MOST_EDGES = 1 << 28
 """The kernels keep positions, and products of counts of edges, in 32 bits."""
-_MANY_COLOURS = 32
+_MANY_COLOURS, _WORTH_THREADS = 32, 0.85
 _ADVICE_MARGIN = 1.5
 """For the copies of its edges that a task holds while it splits them."""
 
@@ -49,10 +49,16 @@ def most_edges(budget: Budget) -> int:
 
 
 def choose_colours(counts: BucketCounts, shapes: Shapes, budget: Budget) -> tuple[int, int]:
-    """Return how many, and the memory that a piece then needs. Fewer threads beat many colours."""
+    """Return how many, and the memory that a piece then needs.
+
+    Work and scratch space grow with the colours, so fewer threads beat many colours.
+    """
     colours, size = counts.choose_colours(partial(needed, shapes), budget.task)
-    if size > budget.task or colours > _MANY_COLOURS:
-        colours, size = counts.choose_colours(partial(needed, shapes), budget.alone().task)
+    # The rest is for sorting the piece's counts and sending them on.
+    alone = counts.choose_colours(partial(needed, shapes), budget.alone().task * 3 // 4)
+    most = min(_MANY_COLOURS, alone[0] * max(budget.threads * _WORTH_THREADS, 1))
+    if size > budget.task or colours > most:
+        colours, size = alone
     if size > budget.alone().task:
         reason = "a few nodes have too many edges within one `delta`"
         raise out_of_memory(size * _ADVICE_MARGIN, reason)
